@@ -1,0 +1,21 @@
+"""Names for the arrays that pass between modules."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `total` items."""
+    size = max(size, 1)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def spread(total: int, most: int) -> slice:
+    """Evenly spaced items, no more than `most` of `total`."""
+    return slice(0, total, max(1, -(-total // most)))

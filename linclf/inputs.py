@@ -1,0 +1,76 @@
+"""Finds a model's features in rows, named columns or a DataFrame."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from linclf.encoder import Encoded, Encoder, in_request, picker
+from linclf.errors import InputError, counted, listed, quoted
+from linclf.tables.columns import from_series
+from linclf.tables.keys import key
+
+
+def locate(wanted: Sequence[str], available: Sequence[object], where: str) -> list[int]:
+    """Each wanted name's position among those available, whatever their letter case."""
+    exact = {name: at for at, name in enumerate(available)}
+    by_key: dict[str, list[int]] = {}
+    for at, name in enumerate(available):
+        by_key.setdefault(key(name), []).append(at)
+    if absent := [name for name in wanted if key(name) not in by_key]:
+        raise InputError(
+            "missing_feature",
+            f"{where} lacks {listed(absent)}. Add {'it' if len(absent) == 1 else 'them'}; a null "
+            "or an empty cell is filled in as in training.",
+        )
+    for name in wanted:
+        if len(by_key[key(name)]) > 1 and list(available).count(name) != 1:
+            raise InputError("duplicate_feature", f"{where} has {quoted(name)} twice. Keep one.")
+    return [exact.get(name, by_key[key(name)][0]) for name in wanted]
+
+
+def in_order_of(names: Sequence[str], rows: Sequence[Any]) -> Sequence[Sequence[Any]]:
+    """Rows given by name or by position, all by position."""
+    if not rows:
+        raise InputError("no_rows", "`rows` is empty. Send at least one row.")
+    kinds = set(map(type, rows))
+    if kinds == {list} and set(map(len, rows)) == {len(names)}:
+        return rows
+    if kinds == {dict}:
+        try:
+            return list(map(picker(names), rows))
+        except KeyError:
+            pass
+    ordered, pickers = [], {}
+    for at, row in enumerate(rows):
+        if isinstance(row, dict):
+            if (keys := tuple(row)) not in pickers:
+                pickers[keys] = picker([keys[i] for i in locate(names, keys, in_request(at))])
+            row = pickers[keys](row)
+        elif not isinstance(row, list | tuple):
+            raise InputError(
+                "invalid_row",
+                f"{in_request(at)} is a single value. Send each row as a list or an object, as "
+                'in {"rows": [[1, 2]]}.',
+            )
+        elif len(row) != len(names):
+            raise InputError(
+                "wrong_width",
+                f"{in_request(at)} has {counted(len(row), 'value')}, but the model takes "
+                f"{len(names):,}: {listed(names)}.",
+            )
+        ordered.append(row)
+    return ordered
+
+
+def encode(encoder: Encoder, data: Any) -> Encoded:
+    """A DataFrame by column name, or an array or a list of rows."""
+    if isinstance(data, list):
+        return encoder.from_rows(in_order_of(encoder.names, data))
+    if not hasattr(data, "columns"):
+        return encode(encoder, np.asarray(data, dtype=object).tolist() or [])
+    if not len(data):
+        raise InputError("no_rows", "The table is empty. Send at least one row.")
+    positions = locate(encoder.names, list(data.columns), "The table")
+    columns = [from_series(data.iloc[:, at]) for at in positions]
+    return encoder.from_columns(columns, lambda row: f"Row {row}")

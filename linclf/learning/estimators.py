@@ -1,0 +1,180 @@
+"""The four algorithms as scikit-learn estimators, on arrays as given.
+
+>>> model = Perceptron(learning_rate=0.1, epochs=5, shuffle=False)
+>>> model.fit([[0.0], [1.0], [3.0], [4.0]], ["low", "low", "high", "high"]).predict([[5.0]])
+array(['high'], dtype='<U4')
+"""
+
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from linclf.arrays import Floats
+from linclf.errors import DivergedError
+from linclf.folds import hold_out
+from linclf.learning import conventions, rules, trainer
+from linclf.learning.design import Design, State, centre_and_scale
+from linclf.learning.hyperparameters import Activation, Algorithm, Hyperparameters
+
+_DEFAULT = Hyperparameters()
+
+
+@dataclass(kw_only=True, eq=False)
+class LinearClassifier:
+    """What the estimators share. `Hyperparameters` describes each argument.
+
+    `coef_` (neurons, features) and `intercept_` (neurons,) apply to X as it is given, even with
+    `standardize=True`. `cost_` has one entry an epoch.
+    """
+
+    algorithm: ClassVar[Algorithm]
+
+    learning_rate: float | Literal["auto"] = _DEFAULT.learning_rate
+    epochs: int | None = None
+    tolerance: float | None = None
+    standardize: bool = False
+    shuffle: bool = _DEFAULT.shuffle
+    seed: int = _DEFAULT.seed
+    l2: float | None = None
+    average: bool = _DEFAULT.average
+    class_weight: Literal["balanced"] | dict[Any, float] | None = None
+    validation_fraction: float | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **parameters: Any) -> Self:
+        for name, value in parameters.items():
+            if name not in self.get_params():
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}.")
+            setattr(self, name, value)
+        return self
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learns from zero weights. Raises `DivergedError` if the cost runs away."""
+        for name in [name for name in vars(self) if name not in self.get_params()]:
+            if name.endswith("_"):
+                delattr(self, name)
+        return self._learn(X, y, None, self._settings())
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Runs one more epoch. The first call needs `classes` unless `y` holds them all."""
+        one_epoch = {"epochs": 1, "tolerance": None, "validation_fraction": None}
+        return self._learn(X, y, classes, self._settings().model_copy(update=one_epoch))
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """The net input z: (rows,) for two classes, else (rows, classes)."""
+        return rules.flattened(self._scores(X))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        winners = rules.decide(self._scores(X))
+        return self.classes_[winners]
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """Accuracy."""
+        predicted = self.predict(X)
+        return float(np.mean(predicted == conventions.as_labels(y, len(predicted))))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
+    def _settings(self) -> Hyperparameters:
+        given = {name: conventions.plain(value) for name, value in self.get_params().items()}
+        return Hyperparameters(**given).for_algorithm(self.algorithm)
+
+    def _learn(self, X: Any, y: Any, classes: ArrayLike | None, settings: Hyperparameters) -> Self:
+        start: State | None = getattr(self, "state_", None)
+        matrix = self._checked(X) if start else conventions.as_matrix(X)
+        given = conventions.as_labels(y, len(matrix))
+        known = self.classes_ if start else np.unique(given if classes is None else classes)
+        if len(known) < 2:
+            raise ValueError("y holds only one class, and a classifier needs two or more.")
+        labels = conventions.positions_in(known, given)
+        kept, held = hold_out(labels, settings.validation_fraction, settings.seed)
+        if start is None:
+            self.scaling_ = centre_and_scale(matrix[kept]) if settings.standardize else None
+        centre, scale = self.scaling_ or (np.zeros(matrix.shape[1]), 1.0)
+        design = Design.dense((matrix - centre) / scale if self.scaling_ else matrix)
+        try:
+            run = trainer.fit(
+                (design[kept], labels[kept]), known.tolist(), self.algorithm, settings,
+                start=start, validation=None if held is None else (design[held], labels[held]),
+            )  # fmt: skip
+        except DivergedError as error:
+            if start is None:
+                self.cost_ = error.costs
+            raise
+        weights = run.state.coefficients
+        self.state_, self.n_features_in_ = run.state, matrix.shape[1]
+        self.classes_: NDArray[Any] = known
+        self.coef_: Floats = weights[:, :-1] / scale
+        self.intercept_: Floats = weights[:, -1] - self.coef_ @ centre
+        self.cost_ = (self.cost_ if start else []) + run.costs
+        self.validation_cost_, self.stop_reason_ = run.validation_costs, run.stop_reason
+        self.learning_rate_, self.n_iter_ = run.state.learning_rate, len(run.costs)
+        if start is None and (names := _column_names(X)):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def _checked(self, X: Any) -> Floats:
+        name = type(self).__name__
+        if not hasattr(self, "coef_"):
+            error = conventions.scikit_learn_or("NotFittedError", conventions.NotFittedError)
+            raise error(f"This {name} is not fitted yet. Call fit first.")
+        matrix = conventions.as_matrix(X)
+        if matrix.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {name} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        names = _column_names(X)
+        if names and names != list(getattr(self, "feature_names_in_", names)):
+            raise ValueError("The feature names should match those that were passed during fit.")
+        return matrix
+
+    def _scores(self, X: Any) -> Floats:
+        return self._checked(X) @ self.coef_.T + self.intercept_
+
+
+def _column_names(X: Any) -> list[str]:
+    names = list(getattr(X, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+class Perceptron(LinearClassifier):
+    """Rosenblatt's rule: a step for each row that it gets wrong."""
+
+    algorithm = "perceptron"
+
+
+@dataclass(kw_only=True, eq=False)
+class AdalineGD(LinearClassifier):
+    """Adaline with one step an epoch, over all rows."""
+
+    algorithm = "adaline_gd"
+    activation: Activation | None = None
+
+
+@dataclass(kw_only=True, eq=False)
+class AdalineSGD(LinearClassifier):
+    """Adaline with a step for each row, or for each `batch_size` rows."""
+
+    algorithm = "adaline_sgd"
+    activation: Activation | None = None
+    batch_size: int | None = None
+
+
+@dataclass(kw_only=True, eq=False)
+class LogisticRegression(LinearClassifier):
+    """Logistic regression, with softmax beyond two classes."""
+
+    algorithm = "logistic"
+    batch_size: int | None = None
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(rows, classes), in the order of `classes_`."""
+        return rules.probabilities(self._scores(X))

@@ -1,0 +1,258 @@
+# mypy: disable-error-code="untyped-decorator"
+"""The compiled loops. They share one file because numba's cache watches only a function's own."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from linclf.arrays import Floats, Ints
+from linclf.learning.rules import LINEAR, LOGISTIC, SIGMOID, SOFTMAX, STEP
+
+# Reordering sums lets them vectorise. NaN and infinity keep their meaning, for divergence.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "cache": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
+# Inlined by LLVM: numba's own inlining leaves reference counting inside the row loop.
+_inlined = njit(forceinline=True, **_OPTIONS)
+
+# One signature each, with read-only inputs, so that no kind of array compiles a second copy.
+_INT, _FLOAT = types.int64, types.float64
+_VECTOR, _MATRIX, _ORDER = _FLOAT[::1], _FLOAT[:, ::1], types.int32[::1]
+_NUMBERS, _CLASS_WEIGHTS = _MATRIX.copy(readonly=True), _VECTOR.copy(readonly=True)
+_CODES, _LABELS = types.int32[:, ::1].copy(readonly=True), _ORDER.copy(readonly=True)
+
+_CACHE_LINE = 64
+_PREFETCH_BYTES = 6144
+
+
+@intrinsic
+def _prefetch(_context: Any, address: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
+
+    return types.void(types.int64), generate
+
+
+@njit(**_OPTIONS)
+def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
+    """One neuron on one row: the cost's slope downhill in z, and the cost."""
+    target = 1.0 if is_target else 0.0
+    if rule == STEP:
+        error = target - (1.0 if z >= 0 else 0.0)
+        return error, error * error
+    if rule == LINEAR:
+        error = 2 * target - 1 - z
+        return error, 0.5 * error * error
+    if rule in (SIGMOID, LOGISTIC):
+        small = math.exp(-abs(z))
+        output = (1.0 if z >= 0 else small) / (1 + small)
+        error = target - output
+        if rule == LOGISTIC:
+            return error, math.log1p(small) + max((1 - 2 * target) * z, 0.0)
+        return error * output * (1 - output), 0.5 * error * error
+    output = math.tanh(z)
+    error = 2 * target - 1 - output
+    return error * (1 - output * output), 0.5 * error * error
+
+
+@_inlined
+def _row_errors(rule: int, z: Floats, i: int, target: int, weight: float, costs: Floats) -> None:
+    """Turns the scores `z[i]` into weighted errors, and adds to each neuron's cost."""
+    neurons = z.shape[1]
+    if rule != SOFTMAX:
+        for k in range(neurons):
+            error, cost = _neuron_error(rule, z[i, k], k == target)
+            z[i, k] = weight * error
+            costs[k] += weight * cost
+        return
+    top = z[i, 0]
+    for k in range(neurons):
+        top = max(top, z[i, k])
+    shortfall = top - z[i, target]
+    total = 0.0
+    for k in range(neurons):
+        z[i, k] = math.exp(z[i, k] - top)
+        total += z[i, k]
+    for k in range(neurons):
+        z[i, k] *= -weight / total
+    z[i, target] += weight
+    costs[0] += weight * (math.log(total) + shortfall)
+
+
+@_inlined
+def _add_sparse_score(weights: Floats, k: int, codes: Ints, i: int, score: float) -> float:
+    for j in range(codes.shape[1]):
+        if codes[i, j] >= 0:
+            score += weights[k, codes[i, j]]
+    return float(score + weights[k, weights.shape[1] - 1])
+
+
+@_inlined
+def _add_sparse_row(into: Floats, k: int, codes: Ints, i: int, times: float) -> None:
+    for j in range(codes.shape[1]):
+        if codes[i, j] >= 0:
+            into[k, codes[i, j]] += times
+    into[k, into.shape[1] - 1] += times
+
+
+@_inlined
+def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: int, times: float) -> None:
+    for j in range(numbers.shape[1]):
+        into[k, j] += times * numbers[i, j]
+    _add_sparse_row(into, k, codes, i, times)
+
+
+@njit((_ORDER, _INT, _INT), **_OPTIONS)
+def shuffle(order: Ints, seed: int, epoch: int) -> None:
+    """Fills `order` with the permutation for this seed and epoch: Fisher-Yates on SplitMix64."""
+    state = (np.uint64(seed) << np.uint64(32)) + np.uint64(epoch)
+    for i in range(len(order)):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        j = ((bits >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+        order[i] = order[j]
+        order[j] = i
+
+
+@njit(
+    (
+        _NUMBERS, _CODES, _LABELS, _CLASS_WEIGHTS, _ORDER, _MATRIX, _MATRIX, _MATRIX,
+        _INT, _INT, _INT, _FLOAT, _FLOAT, _INT, _INT, _INT,
+    ),
+    **_OPTIONS,
+)  # fmt: skip
+def row_epochs(
+    numbers: Floats,
+    codes: Ints,
+    labels: Ints,
+    class_weights: Floats,
+    order: Ints,
+    weights: Floats,
+    lag: Floats,
+    costs: Floats,
+    first_class: int,
+    rule: int,
+    batch_size: int,
+    rate: float,
+    decay: float,
+    steps: int,
+    seed: int,
+    first_epoch: int,
+) -> None:
+    """Runs an epoch of per-row or mini-batch steps for each row of `costs` (epochs, neurons).
+
+    Neuron k stands for class `first_class + k`. `decay` is the share of the weights that one
+    row's part of the penalty removes. A negative `seed` keeps `order` as it is given.
+    """
+    rows, dense = numbers.shape
+    neurons, width = weights.shape
+    z = np.empty((1, neurons))
+    cost = np.empty(neurons)
+    # A batch gathers its change apart; a single row changes the weights directly.
+    change = weights if batch_size == 1 else np.zeros((neurons, width))
+    averaging = lag.size > 0
+    row_bytes = 8 * dense
+    fetched = min(row_bytes, _PREFETCH_BYTES // 4)
+    ahead = min(32, _PREFETCH_BYTES // (fetched + 1)) if numbers.size + codes.size > 1 << 16 else 0
+    numbers_at, codes_at = np.int64(numbers.ctypes.data), np.int64(codes.ctypes.data)
+    labels_at = np.int64(labels.ctypes.data)
+
+    for epoch in range(len(costs)):
+        if seed >= 0:
+            shuffle(order, seed, first_epoch + epoch)
+        cost[:] = 0.0
+        in_batch = 0
+        for position in range(rows):
+            if ahead and position + ahead < rows:
+                # Shuffled rows defeat the processor's own prefetcher.
+                soon = np.int64(order[position + ahead])
+                for offset in range(0, fetched + _CACHE_LINE - 8, _CACHE_LINE):
+                    _prefetch(numbers_at + soon * row_bytes + min(offset, fetched - 8))
+                _prefetch(codes_at + soon * 4 * codes.shape[1])
+                _prefetch(labels_at + soon * 4)
+            i: Any = np.uint32(order[position])
+            for k in range(neurons):
+                score = 0.0
+                for j in range(dense):
+                    score += weights[k, j] * numbers[i, j]
+                z[0, k] = _add_sparse_score(weights, k, codes, i, score)
+            label = labels[i]
+            _row_errors(rule, z, 0, label - first_class, class_weights[np.uint32(label)], cost)
+
+            in_batch += 1
+            batch_ends = in_batch == batch_size or position == rows - 1
+            if batch_ends and decay:
+                shrink = decay * in_batch
+                for k in range(neurons):
+                    if averaging:
+                        for j in range(width - 1):
+                            lag[k, j] -= steps * shrink * weights[k, j]
+                    for j in range(width - 1):
+                        weights[k, j] *= 1 - shrink
+            for k in range(neurons):
+                if z[0, k] != 0:
+                    _add_row(change, k, numbers, codes, i, rate * z[0, k])
+                    if averaging:
+                        _add_row(lag, k, numbers, codes, i, steps * rate * z[0, k])
+            if batch_ends:
+                in_batch = 0
+                steps += 1
+                if batch_size > 1:
+                    for k in range(neurons):
+                        for j in range(width):
+                            weights[k, j] += change[k, j]
+                            change[k, j] = 0.0
+        for k in range(neurons):
+            costs[epoch, k] = cost[k]
+
+
+@njit((_MATRIX, _CODES, _LABELS, _CLASS_WEIGHTS, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS)
+def batch_errors(
+    z: Floats,
+    codes: Ints,
+    labels: Ints,
+    class_weights: Floats,
+    weights: Floats,
+    downhill: Floats,
+    first_class: int,
+    rule: int,
+) -> float:
+    """The part of a full batch that BLAS cannot do. Returns the cost.
+
+    `z` comes in as the scores of the numbers alone and leaves as errors. The gradient of the
+    one-hot columns and the bias is added to `downhill`.
+    """
+    rows, neurons = z.shape
+    cost = np.zeros(neurons)
+    for i in range(rows):
+        for k in range(neurons):
+            z[i, k] = _add_sparse_score(weights, k, codes, i, z[i, k])
+        _row_errors(rule, z, i, labels[i] - first_class, class_weights[labels[i]], cost)
+        for k in range(neurons):
+            _add_sparse_row(downhill, k, codes, i, z[i, k])
+    total = 0.0
+    for k in range(neurons):
+        total += cost[k]
+    return total
+
+
+@njit((_NUMBERS, _CODES, _CLASS_WEIGHTS, _MATRIX), **_OPTIONS)
+def add_sparse_gram(numbers: Floats, codes: Ints, row_weights: Floats, gram: Floats) -> None:
+    """Adds the Gram matrix's rows for the one-hot columns and the bias."""
+    for i in range(len(numbers)):
+        for j in range(codes.shape[1] + 1):
+            column = codes[i, j] if j < codes.shape[1] else len(gram) - 1
+            if column >= 0:
+                _add_row(gram, column, numbers, codes, i, row_weights[i])

@@ -1,0 +1,94 @@
+"""L-BFGS for the default logistic model, started from the curvature of a sample of the rows.
+
+That start makes correlated or unscaled columns converge in a few passes. SciPy's L-BFGS cannot
+take one, and cannot run an exact number of epochs.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from linclf.arrays import Floats
+from linclf.learning.design import State
+from linclf.learning.objective import Objective
+
+_MEMORY = 20
+_FULL_CURVATURE_WIDTH = 400
+_SAMPLE_ROWS_A_COLUMN = 200
+_HALVINGS = 40
+
+History = deque[tuple[Floats, Floats, float]]
+
+
+def curvature_sample(objective: Objective) -> Objective:
+    return objective.sampled(max(5_000, _SAMPLE_ROWS_A_COLUMN * objective.shape[1]))
+
+
+def quasi_newton_epochs(
+    objective: Objective, sample: Objective, state: State, tolerance: float
+) -> Iterator[list[float]]:
+    """One step an epoch. At the minimum the weights stay, and the same cost is yielded."""
+    solve = _curvature_solver(sample)
+    history: History = deque(maxlen=_MEMORY)
+    cost, downhill = objective.at(state.weights)
+    while True:
+        step = _direction(downhill, history, solve)
+        gain = float(np.vdot(step, downhill))
+        if not gain > max(tolerance, 1e-15) * cost:
+            break
+        for _ in range(_HALVINGS):
+            new_cost, new_downhill = objective.at(state.weights + step)
+            if new_cost <= cost - 1e-4 * gain:
+                break
+            step, gain = step / 2, gain / 2
+        else:
+            break
+        bend = downhill - new_downhill
+        if (agreement := float(np.vdot(step, bend))) > 0:
+            history.append((step, bend, agreement))
+        state.move(step)
+        yield [cost]
+        cost, downhill = new_cost, new_downhill
+    while True:
+        yield [cost]
+
+
+def _direction(downhill: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
+    """The two-loop recursion."""
+    direction, shares = downhill.copy(), []
+    for step, bend, agreement in reversed(history):
+        shares.append(np.vdot(step, direction) / agreement)
+        direction -= shares[-1] * bend
+    direction = solve(direction)
+    if history:
+        _, bend, agreement = history[-1]
+        direction *= agreement / np.vdot(bend, solve(bend))
+    for (step, bend, agreement), share in zip(history, reversed(shares), strict=True):
+        direction += (share - np.vdot(bend, direction) / agreement) * step
+    return direction
+
+
+def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
+    """Divides a gradient by the cost's curvature: all of it, or on wide tables its diagonal."""
+    design, size = sample.design, sample.shape[1]
+    # A fitted model is surer of its rows, and its cost flatter, than one at zero weights.
+    flatness = 0.4 / len(sample.class_weights)
+    penalty = np.append(np.full(size - 1, sample.l2), 0.0)
+    if size <= _FULL_CURVATURE_WIDTH:
+        curvature = flatness * sample.gram + np.diag(penalty)
+        scale = np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1.0))
+        scales = np.outer(scale, scale)
+        # The ridge keeps columns that repeat each other invertible.
+        inverse = np.linalg.inv(curvature / scales + 1e-9 * np.eye(size)) / scales
+        return lambda gradient: gradient @ inverse
+    weights = sample.row_weights
+    squares = np.zeros(size)
+    for column in design.codes.T:
+        squares += np.bincount(column[column >= 0], weights[column >= 0], size)
+    dense = design.numbers.shape[1]
+    squares[:dense] = np.einsum("i,ij,ij->j", weights, design.numbers, design.numbers)
+    squares[-1] = weights.sum()
+    diagonal = flatness * squares + penalty
+    diagonal[diagonal == 0] = 1.0
+    return lambda gradient: gradient / diagonal

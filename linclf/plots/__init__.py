@@ -1,0 +1,1 @@
+"""Pictures of data and models. Importing a module here loads matplotlib."""

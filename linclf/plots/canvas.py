@@ -1,0 +1,104 @@
+"""What every plot shares: fonts, colours, and the way to bytes."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal
+
+import matplotlib as mpl
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from noto_cjk_sans_otc import FONT_PATH
+
+ImageFormat = Literal["png", "svg"]
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers, then matplotlib's own.
+_COLOURS = [
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#6a3d9a", "#8c564b",
+    "#bcbd22", "#17becf", "#e31a1c", "#333333",
+]  # fmt: skip
+_MARKERS = "os^Dv"
+_LEGEND_ENTRIES = 20
+# matplotlib's settings are global to the process.
+_drawing = threading.Lock()
+
+
+@cache
+def _style() -> dict[Any, Any]:
+    font_manager.fontManager.addfont(str(FONT_PATH))
+    chinese = font_manager.FontProperties(fname=str(FONT_PATH)).get_name()
+    return {
+        "font.family": ["DejaVu Sans", chinese],
+        "text.parse_math": False,
+        "svg.hashsalt": "linclf",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlelocation": "left",
+        "axes.axisbelow": True,
+        "grid.color": "#e6e6e6",
+        "legend.frameon": False,
+    }
+
+
+def render(draw: Callable[..., None], image_format: ImageFormat, *arguments: Any) -> bytes:
+    """Calls `draw(axes, *arguments)` and returns the picture."""
+    with _drawing, mpl.rc_context(_style()), warnings.catch_warnings():
+        # A glyph that no font has, or labels too long to lay out well, still give a picture.
+        warnings.simplefilter("ignore")
+        figure = Figure(figsize=(7.2, 4.8), dpi=125, layout="constrained")
+        draw(figure.add_subplot(), *arguments)
+        options = {"metadata": {"Date": None}} if image_format == "svg" else {}
+        figure.savefig(picture := io.BytesIO(), format=image_format, **options)  # type: ignore[arg-type]
+    return picture.getvalue()
+
+
+def colour(position: int) -> Any:
+    if position < len(_COLOURS):
+        return _COLOURS[position]
+    return mpl.colormaps["turbo"](position * 0.618 % 1)
+
+
+def short(text: object, most: int = 28) -> str:
+    """One printable line. Control characters would also make an SVG invalid."""
+    line = "".join(char if char.isprintable() else " " for char in str(text)[: most + 1])
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def draw_points(axes: Axes, x: Any, y: Any, groups: Any, names: list[str], title: str) -> None:
+    """One colour and marker for each group, with a legend beside the axes."""
+    size = 26 if len(x) <= 300 else 11
+    present = sorted(set(groups.tolist()), key=lambda group: -(groups == group).sum())
+    for group in present:
+        axes.scatter(
+            x[groups == group], y[groups == group], s=size, color=colour(group), alpha=0.85,
+            marker=_MARKERS[group % len(_MARKERS)], edgecolors="white", linewidths=0.4,
+        )  # fmt: skip
+    shown = names[:_LEGEND_ENTRIES]
+    handles = [
+        Line2D([], [], color=colour(at), marker=_MARKERS[at % len(_MARKERS)], linestyle="")
+        for at in range(len(shown))
+    ]
+    more = f" (first {len(shown)})" if len(shown) < len(names) else ""
+    if shown:
+        legend(axes, handles, shown, short(title, 20) + more)
+
+
+def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None = None) -> None:
+    axes.legend(
+        handles, [short(name) for name in names], title=title, alignment="left",
+        loc="upper left", bbox_to_anchor=(1.01, 1), fontsize=9 if len(names) < 15 else 7,
+    )  # fmt: skip
+
+
+def name_ticks(axes: Axes, side: Literal["x", "y"], names: list[str]) -> None:
+    labels = [short(name, 22) for name in names]
+    if side == "y":
+        axes.set_yticks(range(len(labels)), labels)
+    elif sum(map(len, labels)) > 40:
+        axes.set_xticks(range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(range(len(labels)), labels)

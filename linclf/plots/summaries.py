@@ -1,0 +1,67 @@
+"""The confusion matrix and the weights."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from linclf.explain import explain_weights
+from linclf.model import Model
+from linclf.plots.canvas import colour, legend, name_ticks, short
+from linclf.report import Metrics
+
+_NAMED_CLASSES, _COUNTED_CLASSES = 30, 15
+_BARS, _BAR_CLASSES = 20, 5
+
+
+def draw_confusion(axes: Axes, metrics: Metrics, title: str) -> None:
+    counts = np.array(metrics.confusion_matrix)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
+    axes.figure.colorbar(image, ax=axes, label="% of the true class")
+    if len(counts) <= _NAMED_CLASSES:
+        names = [str(label) for label in metrics.classes]
+        name_ticks(axes, "x", names)
+        name_ticks(axes, "y", names)
+        axes.tick_params(labelsize=10 if len(counts) <= _COUNTED_CLASSES else 6)
+    if len(counts) <= _COUNTED_CLASSES:
+        for (row, column), count in np.ndenumerate(counts):
+            axes.text(
+                column, row, f"{count:,}", ha="center", va="center",
+                color="white" if shares[row, column] > 0.55 else "black",
+                fontsize=13 if len(counts) <= 5 else 7,
+            )  # fmt: skip
+    heading = f"{short(title, 52)}\n{metrics.accuracy:.1%} of {metrics.rows:,} rows right"
+    axes.set(xlabel="Predicted", ylabel="True", title=heading)
+
+
+def draw_weights(axes: Axes, model: Model, title: str) -> None:
+    entries, spellings = explain_weights(model).weights, model.description.origin.spellings
+    weights = np.array([entry.standardized for entry in entries])
+    most = _BARS if weights.shape[1] == 1 else _BARS * 3 // 5
+    largest = np.argsort(-np.abs(weights).max(axis=1), kind="stable")[:most]
+    shown, rows = weights[largest], np.arange(len(largest))
+    is_scaled = model.training.hyperparameters.standardize
+    unit = "Weight, in standardised units" if is_scaled else "Weight, in original units"
+    if shown.shape[1] == 1:
+        axes.barh(rows, shown[:, 0], color=[colour(int(weight > 0)) for weight in shown[:, 0]])
+        unit += f"\n← {short(spellings[0], 22)}   |   {short(spellings[1], 22)} →"
+    elif shown.shape[1] <= _BAR_CLASSES:
+        height = 0.8 / len(spellings)
+        bars = [
+            axes.barh(rows - 0.4 + (at + 0.5) * height, column, height, color=colour(at))
+            for at, column in enumerate(shown.T)
+        ]
+        legend(axes, bars, spellings, short(model.training.target, 20))
+    else:
+        reach = np.abs(shown).max() or 1
+        image = axes.imshow(shown, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+        axes.figure.colorbar(image, ax=axes, label=unit)
+        unit = "Class"
+        if len(spellings) <= _NAMED_CLASSES:
+            name_ticks(axes, "x", spellings)
+    if shown.shape[1] <= _BAR_CLASSES:
+        axes.axvline(0, color="#333333", linewidth=0.8)
+        axes.grid(axis="x")
+    axes.set_yticks(rows, [short(entries[at].name, 34) for at in largest], fontsize=9)
+    part = f" (largest {len(largest)} of {len(entries):,})" if len(largest) < len(entries) else ""
+    axes.set(xlabel=unit, ylim=(len(rows) - 0.4, -0.6))
+    axes.figure.suptitle(f"Weights of {short(title, 36)}{part}")

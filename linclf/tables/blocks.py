@@ -1,0 +1,183 @@
+"""A file's rows as text, in blocks that can be parsed side by side."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from linclf.errors import InputError, LimitError, counted
+from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record, is_blank
+from linclf.tables.header import used_width
+from linclf.tables.keys import key
+from linclf.tables.layout import Layout
+from linclf.tables.numbers import parse_number
+from linclf.tables.source import Source, count_lines
+
+_BLOCK_BYTES = 4 << 20
+# Each column of each block costs some Python, so wide tables take larger blocks.
+_BYTES_A_COLUMN = 8 << 10
+_TOTAL_WORDS = frozenset(
+    {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "итого",
+     "合计", "总计", "合計", "總計", "합계"}
+)  # fmt: skip
+
+
+@dataclass
+class Block:
+    """Whole records. No row is dropped or shifted: it is read, noted in `skipped`, or refused."""
+
+    layout: Layout
+    text: bytes
+    first_line: int
+    is_last: bool
+    skipped: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def _dialect(self) -> Dialect:
+        return Dialect(self.layout.format.delimiter)
+
+    def cells(self) -> list[pa.Array]:
+        """A string array for each column."""
+        columns = self._parse_regular()
+        if columns is None:
+            rows = [cells for _, cells in self._rows()]
+            by_column = zip(*rows, strict=True) if rows else [()] * len(self.layout.names)
+            columns = [pa.array(cells, pa.string()) for cells in by_column]
+        return columns
+
+    def lines(self) -> list[int]:
+        """The line that each row starts on."""
+        return [line for line, _ in self._rows()]
+
+    def _parse_regular(self) -> list[pa.Array] | None:
+        """Arrow's fast parse. None if any row needs the closer look that `_rows` gives."""
+        layout, count = self.layout, len(self.layout.names)
+        text = self._dialect.regular(self.text)
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(text),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=len(text) + 1,
+                    column_names=[str(at) for at in range(layout.width)],
+                ),
+                csv.ParseOptions(delimiter=self._dialect.separator, newlines_in_values=True),
+                csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+        if not len(table) or any(pc.max(pc.binary_length(c)).as_py() for c in columns[count:]):
+            return None
+        if _has_blank_row(columns) or self._may_repeat_header(columns[0]):
+            return None
+        if self.is_last:
+            last = [column[-1].as_py() for column in columns]
+            if is_blank(last) or self._total_column(last) is not None:
+                return None
+        return columns[:count]
+
+    def _may_repeat_header(self, first_column: pa.Array) -> bool:
+        header = self.layout.header_cells
+        return bool(header and pc.any(pc.equal(first_column, header[0])).as_py())
+
+    def _rows(self) -> Iterator[Record]:
+        layout, count = self.layout, len(self.layout.names)
+        records = list(self._dialect.records(self._dialect.regular(self.text), self.first_line))
+        if self.is_last and records and (at := self._total_column(records[-1][1])) is not None:
+            word = records[-1][1][at]
+            if len(records) > 2 and not any(row[at : at + 1] == [word] for _, row in records[:-1]):
+                self.skipped[records.pop()[0]] = "a row of totals"
+        for line, cells in records:
+            if len(cells) < count or used_width(cells) > count:
+                raise InputError(
+                    "ragged_row",
+                    f"Line {line:,} has {counted(len(cells), 'cell')}, but the table has "
+                    f"{counted(count, 'column')}. Mend that line, quote cells that hold "
+                    f"{layout.format.delimiter!r}, or set `delimiter`.",
+                    line=line,
+                )
+            if count > 1 and cells[:count] == layout.header_cells and not layout.keep_all_rows:
+                self.skipped[line] = "a repeat of the header"
+            else:
+                yield line, cells[:count]
+
+    def _total_column(self, cells: list[str]) -> int | None:
+        filled = [at for at, cell in enumerate(cells) if cell.strip()]
+        if self.layout.keep_all_rows or not filled:
+            return None
+        is_total = key(cells[filled[0]]).rstrip(":") in _TOTAL_WORDS and all(
+            parse_number(cells[at], ".") is not None for at in filled[1:]
+        )
+        return filled[0] if is_total else None
+
+
+def _has_blank_row(columns: list[pa.Array]) -> bool:
+    blank = None
+    for column in columns:
+        here = pc.equal(pc.utf8_trim(column, " \t\r\n\xa0\x1a"), "")
+        blank = here if blank is None else pc.and_(blank, here)
+        if not pc.any(blank).as_py():
+            return False
+    return True
+
+
+def read_blocks(source: Source, layout: Layout) -> Iterator[Block]:
+    """At least one block. The last is marked, and holds the file's last row."""
+    held = None
+    for line, text in _whole_records(source, layout):
+        if line < layout.data_line:
+            lines = text.splitlines(keepends=True)
+            text = b"".join(lines[layout.data_line - line :])
+            line += min(len(lines), layout.data_line - line)
+        if held is not None and len(text) < _BLOCK_BYTES // 4:
+            held.text += text
+            continue
+        if held is not None:
+            yield held
+        held = Block(layout, text, line, is_last=False)
+    assert held is not None
+    held.is_last = True
+    yield held
+
+
+def _whole_records(source: Source, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    dialect = Dialect(layout.format.delimiter)
+    size = max(_BLOCK_BYTES, _BYTES_A_COLUMN * layout.width)
+    pending: list[bytes] = []
+    line, titles = 1, layout.format.skip_lines
+    for piece in chain(source.pieces(), [None]):
+        pending.append(b"\n" if piece is None else piece)
+        if piece is not None and sum(map(len, pending)) < size:
+            continue
+        text = b"".join(pending)
+        if line <= titles:
+            # Titles are prose, so their quotes need not pair up.
+            text, line = b"".join(text.splitlines(keepends=True)[titles:]), titles + 1
+        end = dialect.whole_records(text)
+        whole, rest = text[:end], text[end:]
+        first_line, line, pending = line, line + count_lines(whole), [rest]
+        if (piece is None and rest) or len(rest) > MAX_ROW_BYTES:
+            if b'"' in rest:
+                raise InputError(
+                    "unclosed_quote",
+                    f"The row on line {line:,} opens a quote that is not closed properly. Close "
+                    'it, and write a quote inside a cell as "".',
+                    line=line,
+                )
+            raise LimitError(
+                "row_too_long", f"Line {line:,} is longer than {MAX_ROW_BYTES:,} bytes.", line=line
+            )
+        yield first_line, whole
+
+
+def skipped_warnings(skipped: dict[int, str]) -> list[str]:
+    warnings = []
+    for reason in dict.fromkeys(skipped.values()):
+        first, *others = sorted(line for line, why in skipped.items() if why == reason)
+        more = f" and {counted(len(others), 'other')}" if others else ""
+        warnings.append(f"Skipped line {first:,}{more} as {reason}. Set `keep_all_rows` to keep it.")
+    return warnings

@@ -1,0 +1,79 @@
+"""Separators and quotes: where records end, and what their cells are."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linclf.tables.profile import WHITESPACE
+
+MAX_ROW_BYTES = 16 << 20
+csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
+
+Record = tuple[int, list[str]]
+
+_QUOTED = r'"(?:[^"]|"")*"'
+_QUOTED_ON_ONE_LINE = r'"(?:[^"\r\n]|"")*"'
+_FENCE = re.compile(r"```\w*")
+
+
+def _replace(text: bytes, pattern: str, replacement: str) -> bytes:
+    """Through Arrow's RE2, which runs in linear time and leaves the GIL free."""
+    cells = pa.array([text], pa.large_binary())
+    return bytes(pc.replace_substring_regex(cells, pattern, replacement)[0].as_py())
+
+
+def is_blank(cells: list[str]) -> bool:
+    """An empty row, or the code fence that comes along when a table is copied from a page."""
+    text = "".join(cells).strip(" \t\r\n\xa0\x1a")
+    return not text or bool(_FENCE.fullmatch(text))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+
+    @property
+    def separator(self) -> str:
+        """What stands between cells after `regular`."""
+        return "\x1f" if self.delimiter == WHITESPACE else self.delimiter
+
+    @property
+    def _marks(self) -> str:
+        return r" \t" if self.delimiter == WHITESPACE else f"\\x{ord(self.delimiter):02x}"
+
+    def whole_records(self, text: bytes) -> int:
+        """How many bytes of `text` are complete, well-quoted records.
+
+        Parsers let an unclosed quote swallow rows in silence, so it is caught here.
+        """
+        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        if b'"' not in text:
+            return end
+        rest = rf"[^{self._marks}\r\n]*"
+        bare = rf'[^" {self._marks}\r\n]{rest}'
+        cell = rf' *(?:{_QUOTED} *|{_QUOTED_ON_ONE_LINE}[^"{self._marks}\r\n]{rest}|{bare})?'
+        records = rf"\A(?:{cell}(?:[{self._marks}]{cell})*[\r\n])*"
+        return end - len(_replace(text[:end], records, ""))
+
+    def regular(self, text: bytes) -> bytes:
+        """The same lines as strict CSV: one mark between cells, and no space before a quote."""
+        if self.delimiter == WHITESPACE:
+            marked = _replace(text, rf"[ \t]*({_QUOTED}|[^ \t\r\n]+)[ \t]*", "\\1\x1f")
+            return marked.replace(b"\x1f\n", b"\n").replace(b"\x1f\r", b"\r")
+        if b'"' in text and b' "' in text:
+            return _replace(text, rf"(\A|[{self._marks}\r\n]) *({_QUOTED})", r"\1\2")
+        return text
+
+    def records(self, regular: bytes, first_line: int) -> Iterator[Record]:
+        """Each row that is not blank, with the line that it starts on."""
+        lines = io.StringIO(regular.decode(errors="ignore"), newline="")
+        reader, line = csv.reader(lines, delimiter=self.separator), first_line
+        for cells in reader:
+            if not is_blank(cells):
+                yield line, cells
+            line = first_line + reader.line_num

@@ -1,0 +1,164 @@
+"""A file's layout, decided from its first rows."""
+
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+
+from linclf.errors import InputError, LimitError, counted, quoted
+from linclf.limits import Limits
+from linclf.tables.delimiter import choose_delimiter, common_width, header_among
+from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record
+from linclf.tables.header import Evidence, column_names, find_top, used_width
+from linclf.tables.keys import key
+from linclf.tables.numbers import AMBIGUOUS, decimal_shown_by, is_number
+from linclf.tables.profile import Decimal, Format, ReadOptions
+from linclf.tables.source import Source, count_lines
+
+_SAMPLE_ROWS = 1_000
+_SAMPLE_CELLS = 50_000
+_SEP_LINE = re.compile(rb'"?sep=([\t -/:-@|~^])"?[,;]*[\r\n]', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model knows of the file that it is given to score."""
+
+    header_keys: frozenset[str] = frozenset()
+    trained_on: Format | None = None
+
+
+@dataclass
+class Layout:
+    format: Format
+    names: list[str]
+    header_cells: list[str]
+    # Cells in a row, counting those after a trailing separator.
+    width: int
+    data_line: int
+    sample: list[list[str]]  # the first cells of each column
+    decimals: list[Decimal]
+    keep_all_rows: bool
+    warnings: list[str] = field(default_factory=list)
+
+
+def decide_layout(
+    source: Source, options: ReadOptions, limits: Limits, expected: Expected
+) -> Layout:
+    head, skip, delimiter = _head(source), options.skip_lines or 0, options.delimiter
+    if options.skip_lines is None and (declared := _SEP_LINE.match(head)):
+        skip, delimiter = 1, delimiter or declared[1].decode()
+    head = b"".join(head.splitlines(keepends=True)[skip : skip + 3 * _SAMPLE_ROWS])
+    dialect = Dialect(delimiter or choose_delimiter(head, expected.header_keys))
+    records = list(islice(dialect.records(dialect.regular(head), skip + 1), _SAMPLE_ROWS))
+    if not records:
+        raise InputError("empty_file", "The file is empty. Send a table with at least one row.")
+    width = common_width(records)
+    if width > limits.max_columns + 1 or used_width(records[-1][1]) > limits.max_columns:
+        raise LimitError(
+            "too_many_columns",
+            f"The table has {width:,} columns, and the limit is {limits.max_columns:,}.",
+        )
+    records = records[: max(60, _SAMPLE_CELLS // width)]
+
+    warnings = []
+    top = named = header_among(records, expected.header_keys)
+    if top is None:
+        top = 0 if options.skip_lines is not None else find_top(records)
+    if top:
+        warnings.append(
+            f"Skipped {counted(records[top][0] - 1, 'line')} above the table as a title. "
+            "Set `skip_lines` if that is wrong."
+        )
+    (first_line, first), body = records[top], records[top + 1 :]
+    has_header = options.header
+    if has_header is None:
+        has_header = named is not None or Evidence(first, body).is_header
+
+    data_line = first_line
+    if has_header:
+        data_line += 1 + count_lines("".join(first).encode())
+        if not options.keep_all_rows and _starts_with_units(body):
+            warnings.append(f"Skipped line {body[0][0]} as units. Set `keep_all_rows` to keep it.")
+            data_line, body = body[1][0], body[1:]
+        count = max(used_width(cells[: len(first)]) for _, cells in records[top:])
+        names = column_names(first[:count])
+    else:
+        body = records[top:]
+        width = common_width(body) if len(body) > 2 else len(first)
+        count = max(used_width(cells[:width]) for _, cells in body)
+        names = [str(at) for at in range(count)]
+
+    sample = [[cells[at] for _, cells in body if at < len(cells)] for at in range(count)]
+    decimal, decimals = _decimals(sample, names, dialect, options, expected, warnings)
+    layout_format = Format(
+        encoding=source.encoding,
+        delimiter=dialect.delimiter,
+        decimal=decimal,
+        header=has_header,
+        missing=options.missing,
+        skip_lines=first_line - 1,
+        gzip=source.is_gzip,
+    )
+    header_cells = first[:count] if has_header else []
+    return Layout(
+        layout_format, names, header_cells, max(width, count), data_line,
+        sample, decimals, options.keep_all_rows, warnings,
+    )  # fmt: skip
+
+
+def _head(source: Source) -> bytes:
+    """Whole lines from the start of the file."""
+    head = b""
+    for piece in source.pieces():
+        if len(head) > MAX_ROW_BYTES or count_lines(head) > 20:
+            return head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 or None]
+        head += piece
+    return head + b"\n"
+
+
+def _starts_with_units(body: list[Record]) -> bool:
+    if len(body) < 3:
+        return False
+    cells, evidence = body[0][1], Evidence(body[0][1], body[1:])
+    only_dashes = {key(cell) for cell in cells} <= {"", "-"}
+    return evidence.is_units and (evidence.words > 1 or only_dashes or "" in map(key, cells))
+
+
+def _decimals(
+    sample: list[list[str]],
+    names: list[str],
+    dialect: Dialect,
+    options: ReadOptions,
+    expected: Expected,
+    warnings: list[str],
+) -> tuple[Decimal, list[Decimal]]:
+    """The file's decimal mark, and each column's: its own where its cells prove one."""
+    if options.decimal:
+        return options.decimal, [options.decimal] * len(sample)
+    numeric = [cells if 2 * sum(map(is_number, cells[:8])) >= len(set(cells[:8])) else [] for cells in sample]
+    shown = [decimal_shown_by(cells) for cells in numeric]
+    decimal: Decimal = "," if shown.count(",") > shown.count(".") else "."
+    if not any(shown) and dialect.delimiter != ",":
+        doubtful = [
+            (name, cell)
+            for name, cells in zip(names, numeric, strict=True)
+            for cell in cells
+            if AMBIGUOUS.fullmatch(cell) and is_number(cell)
+        ]
+        with_comma = [pair for pair in doubtful if "," in pair[1]]
+        if doubtful and expected.trained_on and expected.trained_on.delimiter == dialect.delimiter:
+            decimal = expected.trained_on.decimal
+        elif with_comma:
+            name, cell = with_comma[0]
+            raise InputError(
+                "ambiguous_decimal",
+                f"In column {quoted(name)}, the comma in {quoted(cell)} could mark decimals or "
+                "thousands, and no cell settles it. Set `decimal` to ',' or '.'.",
+            )
+        elif doubtful and dialect.delimiter == ";":
+            name, cell = doubtful[0]
+            warnings.append(
+                f"In column {quoted(name)}, the point in {quoted(cell)} was read as a decimal "
+                "mark. If it separates thousands, set `decimal` to ','."
+            )
+    return decimal, [mark or decimal for mark in shown]

@@ -1,0 +1,118 @@
+"""A file's bytes as UTF-8 text, a piece at a time."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterator
+from typing import IO
+
+import chardet
+import numpy as np
+
+from linclf.errors import InputError, LimitError
+
+_PIECE = 1 << 20
+_EVIDENCE = 1 << 16
+_ENCODINGS = (
+    "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
+    "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949",
+)  # fmt: skip
+_NOT_TABLES = {
+    rb"PK\x03\x04": "a workbook or a zip archive",
+    rb"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*": "an image",
+    rb"%PDF-": "a PDF",
+    rb"PAR1\x15|ARROW1\x00|SQLite format 3|\x93NUMPY": "a binary data file",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": "an archive other than plain gzip",
+    rb"(?i)\s*<(!doctype|html|\?xml|svg)": "a web page or XML",
+    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON",
+}
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
+
+
+def count_lines(text: bytes) -> int:
+    """Line ends of any kind."""
+    cells = np.frombuffer(text, np.uint8)
+    feeds = cells == 10
+    lines = int(np.count_nonzero(feeds))
+    if b"\r" in text:
+        returns = cells == 13
+        lines += int(np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
+    return lines
+
+
+class Source:
+    """A seekable file, which may be gzipped. It can be read any number of times."""
+
+    def __init__(self, file: IO[bytes], encoding: str | None, max_bytes: int) -> None:
+        self._file, self._max_bytes = file, max_bytes
+        file.seek(0)
+        self.is_gzip = file.read(2) == b"\x1f\x8b"
+        start = next(self._raw(), b"")[:4096]
+        for signature, kind in _NOT_TABLES.items():
+            if re.match(signature, start, re.DOTALL):
+                raise InputError("not_a_table", f"This file is {kind}. Save the table as CSV.")
+        self.encoding = encoding or self._detect_encoding()
+
+    def pieces(self) -> Iterator[bytes]:
+        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 1
+        is_utf8, is_first = self.encoding in ("utf-8", "utf-8-sig"), True
+        try:
+            for raw in self._raw():
+                is_ready = is_utf8 and not is_first and raw.isascii() and not decoder.getstate()[0]
+                piece = raw if is_ready else decoder.decode(raw).encode()
+                if is_first:
+                    piece, is_first = _refuse_binary(piece.removeprefix(codecs.BOM_UTF8)), False
+                lines += count_lines(piece)
+                yield piece
+            decoder.decode(b"", final=True)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                lines += count_lines(error.object[: error.start])
+            raise InputError(
+                "bad_encoding",
+                f"Line {lines:,} is not valid {self.encoding}. Save the file as UTF-8, or name "
+                "its encoding with the `encoding` option.",
+            ) from None
+
+    def _detect_encoding(self) -> str:
+        # Only lines beyond ASCII say anything, and among many plain ones they go unheard.
+        evidence = b""
+        for raw in self._raw():
+            if len(evidence) < _EVIDENCE and (not raw.isascii() or b"\0" in raw):
+                lines = raw.split(b"\n")
+                evidence += b"\n".join(x for x in lines if not x.isascii() or b"\0" in x)
+        found = chardet.detect(
+            evidence, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS, compat_names=False
+        )
+        return found["encoding"] or "utf-8"
+
+    def _raw(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        stream = gzip.GzipFile(fileobj=self._file, mode="rb") if self.is_gzip else self._file
+        size = 0
+        try:
+            # Ending each piece with its line keeps characters whole.
+            while raw := stream.read(_PIECE) + stream.readline(_PIECE):
+                if (size := size + len(raw)) > self._max_bytes:
+                    raise LimitError(
+                        "upload_too_large",
+                        f"The table is larger than the limit of {self._max_bytes:,} bytes"
+                        f"{' once unpacked' if self.is_gzip else ''}. Send fewer rows.",
+                    )
+                yield raw
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError("not_a_table", "The gzip file is damaged or cut short.") from None
+
+
+def _refuse_binary(text: bytes) -> bytes:
+    start = text[:8192]
+    # Fixed-width exports pad with NUL, so only a spread of other control bytes proves it.
+    control = _CONTROL.findall(start)
+    if len(control) - start.count(0) > 1 + len(start) / 100 or 3 * len(control) > len(start):
+        raise InputError(
+            "not_a_table",
+            "This file is binary, not text. Save the table as CSV, or name its `encoding`.",
+        )
+    return text

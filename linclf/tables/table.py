@@ -1,0 +1,84 @@
+"""A typed table with its profile, in memory or in an Arrow file."""
+
+import mmap
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, Self
+
+import numpy as np
+import pyarrow as pa
+
+from linclf.tables.columns import ColumnData, from_arrow
+from linclf.tables.kinds import Column
+from linclf.tables.profile import Format, Profile
+from linclf.tables.usefulness import reason_to_leave_out
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PREVIEW_ROWS = 10
+_WARNINGS = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    data: pa.RecordBatch
+    profile: Profile
+
+    @classmethod
+    def of(cls, columns: list[Column], file_format: Format, warnings: list[str]) -> Self:
+        for position, column in enumerate(columns):
+            reason = reason_to_leave_out(column, position, file_format.header)
+            column.profile.left_out_because = reason
+        warnings = warnings + [warning for column in columns for warning in column.warnings]
+        if len(warnings) > _WARNINGS:
+            warnings[_WARNINGS:] = [f"{len(warnings) - _WARNINGS:,} more warnings are not shown."]
+        tops = [map(_shown, column.data[:_PREVIEW_ROWS].to_pylist()) for column in columns]
+        profile = Profile(
+            rows=len(columns[0].data),
+            format=file_format,
+            columns=[column.profile for column in columns],
+            warnings=warnings,
+            preview=[list(row) for row in zip(*tops, strict=True)],
+        )
+        names = [column.profile.name for column in columns]
+        return cls(pa.record_batch([column.data for column in columns], names=names), profile)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column.name: at for at, column in enumerate(self.profile.columns)}
+
+    def column(self, name: str) -> ColumnData:
+        return from_arrow(self.data.column(self._positions[name]))
+
+    def write(self, file: IO[bytes]) -> None:
+        schema = self.data.schema.with_metadata({"profile": self.profile.model_dump_json()})
+        with pa.ipc.new_file(file, schema) as writer:
+            writer.write_batch(self.data)
+
+    @classmethod
+    def open(cls, file: IO[bytes]) -> Self:
+        """Maps the file, so that only the columns used are ever read. It may then be closed."""
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        reader = pa.ipc.open_file(pa.py_buffer(mapped))
+        profile = Profile.model_validate_json(reader.schema.metadata[b"profile"])
+        return cls(reader.get_batch(0), profile)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Numbers as int64 or float64, the rest as strings, and the profile in `attrs`."""
+        columns = []
+        for array in self.data.columns:
+            if pa.types.is_dictionary(array.type):
+                array = array.dictionary_decode()
+            elif ((values := array.to_numpy()) == values.round()).all() and np.abs(values).max() < 1e15:
+                array = array.cast(pa.int64())
+            columns.append(array)
+        frame: pd.DataFrame = pa.table(columns, names=self.data.schema.names).to_pandas()
+        frame.attrs = self.profile.model_dump(include={"format", "columns", "warnings"})
+        return frame
+
+
+def _shown(cell: float | str | None) -> float | int | str | None:
+    if isinstance(cell, float):
+        return None if np.isnan(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
+    return cell if cell is None or len(cell) <= 200 else cell[:200] + "…"

@@ -1,0 +1,78 @@
+"""Runs work that releases the GIL on every core that this process may use."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many cells, starting threads costs more than it saves.
+WORTH_THREADS = 500_000
+
+_thread = threading.local()
+_blas_lock = threading.Lock()
+_blas_users: list[Any] = []
+
+
+@cache
+def cpu_count() -> int:
+    """The cores available, under the affinity mask and a container's CPU quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def free_cores() -> int:
+    """The cores that the calling thread may spread over: one if it is itself a helper."""
+    return 1 if getattr(_thread, "is_helper", False) else cpu_count()
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map` on threads, but reads only a few items ahead, so memory stays bounded."""
+    cores = free_cores()
+    if cores == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_thread, "is_helper", True))
+    started: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            started.append(pool.submit(work, item))
+            if len(started) > 2 * cores:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> list[Result]:
+    """`work` on every item, on threads if the job's size in `cells` repays them."""
+    if cells < WORTH_THREADS or len(items) == 1:
+        return [work(item) for item in items]
+    return list(in_order(work, items))
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Holds BLAS to one thread: its own would fight ours, and change a result's last bits."""
+    with _blas_lock:
+        _blas_users.append(None if _blas_users else _thread_pools().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if first := _blas_users.pop():
+                first.restore_original_limits()

@@ -1,0 +1,162 @@
+"""Cross-validation, and the grid search that is built on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linclf.errors import DivergedError, InputError, counted, quoted
+from linclf.examples import Examples, gather
+from linclf.folds import assign_folds
+from linclf.learning.trainer import Labelled, Progress, fit
+from linclf.limits import DEFAULT_LIMITS, Limits
+from linclf.metrics import from_confusion, weak_model_warnings
+from linclf.model import Model
+from linclf.recipe import FoldedRecipe, Metric, Recipe, Trial, TuningRecipe
+from linclf.report import Candidate, CrossValidation, Metrics
+from linclf.tables.reader import as_table
+from linclf.threads import in_order
+from linclf.training import score_run, train
+
+if TYPE_CHECKING:
+    from linclf.tables.reader import TableLike
+
+# With one candidate, each thread holds a fold of its own. Large tables take them in turn.
+_CELLS_SIDE_BY_SIDE = 10_000_000
+
+Outcome = list[Metrics] | DivergedError
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Model
+    leaderboard: list[Candidate]
+
+
+def cross_validate(
+    data: "TableLike",
+    recipe: Recipe,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress | None = None,
+) -> CrossValidation:
+    """Give a `FoldedRecipe` for other than five folds."""
+    folded = recipe if isinstance(recipe, FoldedRecipe) else FoldedRecipe(**dict(recipe))
+    examples = gather(as_table(data), folded, limits)
+    (folds,) = _run_trials(examples, folded, [Trial(folded.algorithm, {}, folded.settings)], progress)
+    if isinstance(folds, DivergedError):
+        raise folds
+    accuracies = [fold.accuracy for fold in folds]
+    confusion = np.sum([fold.confusion_matrix for fold in folds], axis=0)
+    pooled = from_confusion(confusion, examples.classes.labels, _mean(folds, "roc_auc"))
+    return CrossValidation(
+        **dict(pooled),
+        folds=len(folds),
+        fold_accuracies=accuracies,
+        mean_accuracy=float(np.mean(accuracies)),
+        std_accuracy=float(np.std(accuracies)),
+        rows_left_out=examples.without_label + examples.other_labels,
+        warnings=examples.warnings() + weak_model_warnings(pooled),
+    )
+
+
+def tune(
+    data: "TableLike",
+    recipe: TuningRecipe,
+    *,
+    dataset: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress | None = None,
+) -> Tuned:
+    """Ranks the grid's candidates on the same folds, and trains the best on all the rows."""
+    table, trials = as_table(data), recipe.trials(limits)
+    searching = _part_of(progress, 0, 0.95)
+    outcomes = _run_trials(gather(table, recipe, limits), recipe, trials, searching)
+    rows = [_candidate(*pair, recipe.metric) for pair in zip(trials, outcomes, strict=True)]
+    ranking = sorted(range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0)))
+    leaderboard = [rows[at].model_copy(update={"rank": rank}) for rank, at in enumerate(ranking, 1)]
+    if isinstance(failure := outcomes[ranking[0]], DivergedError):
+        failure.detail = f"Every candidate diverged. {failure.detail}"
+        raise failure
+    best = trials[ranking[0]]
+    held_out = {"validation_fraction": recipe.hyperparameters.validation_fraction}
+    chosen = {"algorithm": best.algorithm, "hyperparameters": best.settings.model_copy(update=held_out)}
+    winner = Recipe(**{name: getattr(recipe, name) for name in Recipe.model_fields} | chosen)
+    finishing = _part_of(progress, 0.95, 1)
+    return Tuned(train(table, winner, dataset=dataset, limits=limits, progress=finishing), leaderboard)
+
+
+def _part_of(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return progress and (lambda share, costs: progress(start + share * (end - start), costs))
+
+
+def _mean(folds: list[Metrics], metric: Metric) -> float:
+    return float(np.mean([getattr(fold, metric) for fold in folds]))
+
+
+def _candidate(trial: Trial, outcome: Outcome, metric: Metric) -> Candidate:
+    row = Candidate(rank=0, algorithm=trial.algorithm, hyperparameters=trial.given, status="diverged")
+    if isinstance(outcome, DivergedError):
+        row.detail = outcome.detail
+    else:
+        row.status, row.fold_scores = "succeeded", [getattr(fold, metric) for fold in outcome]
+        row.score, row.mean_accuracy = _mean(outcome, metric), _mean(outcome, "accuracy")
+    return row
+
+
+def _run_trials(
+    examples: Examples, recipe: FoldedRecipe, trials: Sequence[Trial], progress: Progress | None
+) -> list[Outcome]:
+    _refuse_small_classes(examples, recipe.folds)
+    fold_of = assign_folds(examples.labels, recipe.folds, recipe.hyperparameters.seed)
+    measured: list[list[Metrics]] = [[] for _ in trials]
+    diverged: dict[int, DivergedError] = {}
+    done, total = 0, recipe.folds * len(trials)
+
+    def tasks() -> Iterator[tuple[int, Labelled, Labelled]]:
+        """Each fold is prepared once, for all the candidates that scale alike."""
+        for fold in range(recipe.folds):
+            kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+            for standardize in {trial.settings.standardize for trial in trials}:
+                encoder = examples.learn_encoder(kept, standardize)
+                split = examples.encode(encoder, kept), examples.encode(encoder, held)
+                for at, trial in enumerate(trials):
+                    if trial.settings.standardize == standardize and at not in diverged:
+                        yield at, *split
+
+    def report(_share: float, _costs: Sequence[float]) -> None:
+        if progress:
+            progress(done / total, ())
+
+    def attempt(task: tuple[int, Labelled, Labelled]) -> tuple[int, Metrics | DivergedError]:
+        at, learned, held_out = task
+        trial, classes = trials[at], examples.classes
+        try:
+            run = fit(learned, classes.spellings, trial.algorithm, trial.settings, progress=report)
+        except DivergedError as error:
+            # Its traceback would keep the fold's matrix alive.
+            return at, error.with_traceback(None)
+        return at, score_run(run, held_out, classes.labels, trial.algorithm == "logistic")
+
+    is_small = len(examples.labels) * len(examples.columns) < _CELLS_SIDE_BY_SIDE
+    results = in_order(attempt, tasks()) if is_small or len(trials) > 1 else map(attempt, tasks())
+    for at, result in results:
+        done += 1
+        if isinstance(result, DivergedError):
+            diverged.setdefault(at, result)
+        else:
+            measured[at].append(result)
+    return [diverged.get(at, folds) for at, folds in enumerate(measured)]
+
+
+def _refuse_small_classes(examples: Examples, folds: int) -> None:
+    counts = np.bincount(examples.labels)
+    if (smallest := int(counts.min())) < folds:
+        fewer = f"Use at most {smallest} folds, add" if smallest > 1 else "Add"
+        raise InputError(
+            "class_too_small",
+            f"The class {quoted(examples.classes.spellings[counts.argmin()])} has "
+            f"{counted(smallest, 'row')}, too few for {folds} folds. {fewer} rows, or leave it "
+            "out with `classes`.",
+        )
