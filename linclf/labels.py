@@ -80,7 +80,11 @@ def find_classes(
 
 def _as_number(spelling: str, value: object) -> int | float | None:
     number = plain_number(spelling)
-    if number is None and isinstance(value, float) and re.fullmatch(PLAIN, spelling.replace(",", ".")):
+    if (
+        number is None
+        and isinstance(value, float)
+        and re.fullmatch(PLAIN, spelling.replace(",", "."))
+    ):
         return value
     return number
 

@@ -99,6 +99,10 @@ class Model:
         return rule.cost + (", plus the L2 penalty" if settings.l2 else "")
 
     @cached_property
+    def class_array(self) -> NDArray[Any]:
+        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
+
+    @cached_property
     def encoder(self) -> Encoder:
         return Encoder(self.description.features)
 
@@ -139,7 +143,7 @@ class Model:
 
     def predict(self, data: Any, threshold: float | None = None) -> NDArray[Any]:
         """Labels for a DataFrame, or for rows as lists or dicts, in original units."""
-        return np.array(self.classes)[self.decide(self._scores_of(data), threshold)]
+        return self.class_array[self.decide(self._scores_of(data), threshold)]
 
     def decision_function(self, data: Any) -> Floats:
         """(rows,) for two classes, else (rows, classes)."""

@@ -36,7 +36,9 @@ def to_bytes(model: Model, *, with_sample: bool = False) -> bytes:
     }
     if with_sample and model.sample:
         design, labels = model.sample
-        arrays.update(sample_numbers=design.numbers, sample_codes=design.codes, sample_labels=labels)
+        arrays.update(
+            sample_numbers=design.numbers, sample_codes=design.codes, sample_labels=labels
+        )
     np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     return buffer.getvalue()
 
@@ -81,7 +83,7 @@ def read(file: IO[bytes], limits: Limits | None = DEFAULT_LIMITS) -> Model:
             if limits and sum(m.file_size for m in archive.infolist()) > limits.max_model_bytes:
                 raise LimitError(
                     "model_too_large",
-                    f"The model unpacks to more than the limit of {limits.max_model_bytes:,} bytes.",
+                    f"The model unpacks past the limit of {limits.max_model_bytes:,} bytes.",
                 )
             model = _from_archive(archive)
     except InputError as error:
@@ -153,6 +155,7 @@ def _check(description: Description) -> None:
     if not (
         len(set(names)) == len(names) > 0
         and len(set(training.classes)) == len(description.origin.spellings) == classes > 1
+        and len({isinstance(label, str) for label in training.classes}) == 1
         and all(abs(label) < 2**63 for label in training.classes if isinstance(label, int))
         and all(f.kind == "number" or f.level_names for f in description.features)
         and settings.for_algorithm(training.algorithm) == settings

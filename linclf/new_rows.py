@@ -69,7 +69,9 @@ def _table_columns(model: Model, table: Table, names: list[str]) -> list[ColumnD
     found = [available[at] for at in locate(names, [c.name for c in available], "The dataset")]
     # The reader blanked such words, but for this model they are categories or labels.
     for feature, column in zip([*model.encoder.features, None], found, strict=True):
-        holds_words = feature.decimal is None if feature else not model.description.origin.target_decimal
+        holds_words = (
+            feature.decimal is None if feature else not model.description.origin.target_decimal
+        )
         known = set(feature.missing if feature else ())
         strays = [word for word in column.stray_words if key(word) not in known]
         if strays and (holds_words or feature is None):

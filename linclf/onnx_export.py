@@ -55,14 +55,10 @@ def to_onnx(model: Model) -> bytes:
         table = graph.constant(np.vstack([weights, np.zeros(neurons)]))
         z = graph.apply("Add", z, graph.apply("Gather", table, _levels(graph, feature), axis=0))
 
-    if neurons == 1:
-        # Scores (0, z) give the same probabilities, and a tie goes to the second class.
-        by_class = graph.apply("MatMul", z, graph.constant([[0.0, 1.0]]))
-    else:
-        by_class = z
+    # For one neuron, scores (0, z) give the same probabilities. A tie goes to the second class.
+    by_class = graph.apply("MatMul", z, graph.constant([[0.0, 1.0]])) if neurons == 1 else z
     winner = graph.apply("ArgMax", by_class, axis=1, keepdims=0, select_last_index=neurons == 1)
-    is_text = isinstance(model.classes[0], str)
-    labels = np.array(model.classes, dtype=object if is_text else None)
+    labels = model.class_array
     label = graph.apply("Gather", graph.constant(labels), winner)
     graph.output("label", label, helper.np_dtype_to_tensor_dtype(labels.dtype))
     graph.output("scores", z, TensorProto.DOUBLE, neurons)

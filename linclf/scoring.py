@@ -91,7 +91,7 @@ def score_file(
         added = column_names([*layout.names, *_added_names(model, include)])[len(layout.names) :]
         header = [defused(pa.array([name])) for name in [*layout.header_cells, *added]]
         out.write(to_csv(header, delimiter))
-    rows, skipped = 0, {}
+    rows, skipped = 0, dict[int, str]()
     unseen: dict[str, Unseen] = {}
     for text, count, block_unseen, block_skipped in in_order(score, read_blocks(source, layout)):
         out.write(text)
@@ -99,7 +99,9 @@ def score_file(
         skipped |= block_skipped
         for entry in block_unseen:
             first = unseen.get(entry.feature)
-            unseen[entry.feature] = replace(first, count=first.count + entry.count) if first else entry
+            unseen[entry.feature] = (
+                replace(first, count=first.count + entry.count) if first else entry
+            )
     if not rows:
         raise no_rows()
     warnings = layout.warnings + skipped_warnings(skipped) + [u.warning for u in unseen.values()]

@@ -90,9 +90,11 @@ def update(
         "validation_fraction": None,
         "learning_rate": "auto" if is_automatic else learning_rate or model.state.learning_rate,
     }
-    settings = Hyperparameters(**before.hyperparameters.model_dump() | changes)
+    settings = Hyperparameters.model_validate(before.hyperparameters.model_dump() | changes)
     learned = new.design, new.labels
-    run = fit(learned, model.classes, before.algorithm, settings, start=model.state, progress=progress)
+    run = fit(
+        learned, model.classes, before.algorithm, settings, start=model.state, progress=progress
+    )
     training = before.model_copy(
         update=_outcome(run, settings)
         | {

@@ -44,7 +44,9 @@ def cross_validate(
     """Give a `FoldedRecipe` for other than five folds."""
     folded = recipe if isinstance(recipe, FoldedRecipe) else FoldedRecipe(**dict(recipe))
     examples = gather(as_table(data), folded, limits)
-    (folds,) = _run_trials(examples, folded, [Trial(folded.algorithm, {}, folded.settings)], progress)
+    (folds,) = _run_trials(
+        examples, folded, [Trial(folded.algorithm, {}, folded.settings)], progress
+    )
     if isinstance(folds, DivergedError):
         raise folds
     accuracies = [fold.accuracy for fold in folds]
@@ -74,17 +76,26 @@ def tune(
     searching = _part_of(progress, 0, 0.95)
     outcomes = _run_trials(gather(table, recipe, limits), recipe, trials, searching)
     rows = [_candidate(*pair, recipe.metric) for pair in zip(trials, outcomes, strict=True)]
-    ranking = sorted(range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0)))
+    ranking = sorted(
+        range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0))
+    )
     leaderboard = [rows[at].model_copy(update={"rank": rank}) for rank, at in enumerate(ranking, 1)]
     if isinstance(failure := outcomes[ranking[0]], DivergedError):
         failure.detail = f"Every candidate diverged. {failure.detail}"
         raise failure
     best = trials[ranking[0]]
     held_out = {"validation_fraction": recipe.hyperparameters.validation_fraction}
-    chosen = {"algorithm": best.algorithm, "hyperparameters": best.settings.model_copy(update=held_out)}
-    winner = Recipe(**{name: getattr(recipe, name) for name in Recipe.model_fields} | chosen)
+    chosen = {
+        "algorithm": best.algorithm,
+        "hyperparameters": best.settings.model_copy(update=held_out),
+    }
+    winner = Recipe.model_validate(
+        {name: getattr(recipe, name) for name in Recipe.model_fields} | chosen
+    )
     finishing = _part_of(progress, 0.95, 1)
-    return Tuned(train(table, winner, dataset=dataset, limits=limits, progress=finishing), leaderboard)
+    return Tuned(
+        train(table, winner, dataset=dataset, limits=limits, progress=finishing), leaderboard
+    )
 
 
 def _part_of(progress: Progress | None, start: float, end: float) -> Progress | None:
@@ -96,7 +107,9 @@ def _mean(folds: list[Metrics], metric: Metric) -> float:
 
 
 def _candidate(trial: Trial, outcome: Outcome, metric: Metric) -> Candidate:
-    row = Candidate(rank=0, algorithm=trial.algorithm, hyperparameters=trial.given, status="diverged")
+    row = Candidate(
+        rank=0, algorithm=trial.algorithm, hyperparameters=trial.given, status="diverged"
+    )
     if isinstance(outcome, DivergedError):
         row.detail = outcome.detail
     else:

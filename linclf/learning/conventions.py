@@ -62,6 +62,7 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
 
 
 def positions_in(classes: NDArray[Any], labels: NDArray[Any]) -> Ints:
+    positions: Ints
     if len(classes) == 2:
         positions = (labels == classes[1]).astype(np.int32)
     else:

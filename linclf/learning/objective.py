@@ -102,7 +102,9 @@ class Objective:
                 np.vecdot(numbers[rows], numbers[rows], out=norms[rows])
 
         each(measure, self._parts(), self.design.cells)
-        return (norms + self.design.codes.shape[1] + 1) * self.row_weights
+        norms += self.design.codes.shape[1] + 1
+        norms *= self.row_weights
+        return norms
 
     def sampled(self, most: int) -> Self:
         """Evenly spaced rows, weighted to stand for all of them."""

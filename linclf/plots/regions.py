@@ -80,7 +80,9 @@ def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, i
     return free[0] if across is None else across, free[0] if up is None else up
 
 
-def _axis(axes: Axes, side: Literal["x", "y"], model: Model, position: int, typical: Design) -> _Axis:
+def _axis(
+    axes: Axes, side: Literal["x", "y"], model: Model, position: int, typical: Design
+) -> _Axis:
     encoder, feature = model.encoder, model.encoder.features[position]
     sample = model.sample[0] if model.sample else typical[:0]
     axes.set(**{f"{side}label": short(feature.name, 50)})

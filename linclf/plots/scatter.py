@@ -11,28 +11,27 @@ from linclf.tables.columns import Coded, as_coded
 from linclf.tables.keys import key
 from linclf.tables.table import Table
 
-POINTS = 3_000
 _GROUPS = 12
 
 
 def draw_scatter(axes: Axes, table: Table, title: str, x: str, y: str, by: str | None) -> None:
-    total = table.profile.rows
-    rows = np.sort(np.random.default_rng(0).choice(total, min(total, POINTS), replace=False))
-    xs, ys = _positions(axes, "x", table, x, rows), _positions(axes, "y", table, y, rows)
+    """Draws every row that it is given, so pass `Table.sampled` for a large table."""
+    rows, total = len(table.data), table.profile.rows
+    xs, ys = _positions(axes, "x", table, x), _positions(axes, "y", table, y)
     if by is None:
-        draw_points(axes, xs, ys, np.zeros(len(rows), int), [], "")
-    elif isinstance(cells := table.column(by)[rows], Coded) or len(np.unique(cells)) <= _GROUPS:
+        draw_points(axes, xs, ys, np.zeros(rows, int), [], "")
+    elif isinstance(cells := table.column(by), Coded) or len(np.unique(cells)) <= _GROUPS:
         draw_points(axes, xs, ys, *_groups(as_coded(cells)), by)
     else:
         points = axes.scatter(xs, ys, c=cells, s=11, cmap="viridis")
         axes.figure.colorbar(points, ax=axes, label=short(by, 50))
-    sampled = f" ({len(rows):,} of {total:,} rows)" if len(rows) < total else ""
+    sampled = f" ({rows:,} of {total:,} rows)" if rows < total else ""
     axes.set(xlabel=short(x, 60), ylabel=short(y, 50), title=short(title, 40) + sampled)
     axes.grid()
 
 
-def _positions(axes: Axes, side: Literal["x", "y"], table: Table, name: str, rows: Ints) -> Floats:
-    cells = table.column(name)[rows]
+def _positions(axes: Axes, side: Literal["x", "y"], table: Table, name: str) -> Floats:
+    cells = table.column(name)
     if not isinstance(cells, Coded):
         return cells
     groups, names = _groups(cells)

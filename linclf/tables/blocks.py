@@ -179,5 +179,7 @@ def skipped_warnings(skipped: dict[int, str]) -> list[str]:
     for reason in dict.fromkeys(skipped.values()):
         first, *others = sorted(line for line, why in skipped.items() if why == reason)
         more = f" and {counted(len(others), 'other')}" if others else ""
-        warnings.append(f"Skipped line {first:,}{more} as {reason}. Set `keep_all_rows` to keep it.")
+        warnings.append(
+            f"Skipped line {first:,}{more} as {reason}. Set `keep_all_rows` to keep it."
+        )
     return warnings

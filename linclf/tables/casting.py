@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.arrays import Floats, Mask
-from linclf.tables.keys import key
 from linclf.tables.columns import without_markers
+from linclf.tables.keys import key
 from linclf.tables.numbers import LARGEST, PLAIN, decimal_shown_by, parse_number
 from linclf.tables.profile import Decimal
 

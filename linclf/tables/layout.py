@@ -135,7 +135,10 @@ def _decimals(
     """The file's decimal mark, and each column's: its own where its cells prove one."""
     if options.decimal:
         return options.decimal, [options.decimal] * len(sample)
-    numeric = [cells if 2 * sum(map(is_number, cells[:8])) >= len(set(cells[:8])) else [] for cells in sample]
+    numeric = [
+        cells if 2 * sum(map(is_number, cells[:8])) >= len(set(cells[:8])) else []
+        for cells in sample
+    ]
     shown = [decimal_shown_by(cells) for cells in numeric]
     decimal: Decimal = "," if shown.count(",") > shown.count(".") else "."
     if not any(shown) and dialect.delimiter != ",":

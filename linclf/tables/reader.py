@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 FilePath = str | os.PathLike[str]
 # One block of one column: numbers, a dictionary of text, or None if not plain numbers after all.
-Piece = Floats | pa.DictionaryArray | None
+Piece: TypeAlias = Floats | pa.DictionaryArray | None
 
 
 def read_table(path: FilePath, *, as_text: bool = False, **options: Any) -> "pd.DataFrame":
@@ -121,7 +121,9 @@ def read_file(file: IO[bytes], options: ReadOptions, limits: Limits = DEFAULT_LI
 
 def _is_measured(layout: Layout, at: int) -> bool:
     cells = layout.sample[at]
-    return len(set(cells)) > FEW_VALUES and 2 * sum(map(is_number, cells[:6])) >= len(set(cells[:6]))
+    return len(set(cells)) > FEW_VALUES and 2 * sum(map(is_number, cells[:6])) >= len(
+        set(cells[:6])
+    )
 
 
 def _plain_numbers(

@@ -3,7 +3,7 @@
 import mmap
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, TYPE_CHECKING, Self
+from typing import IO, TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,19 @@ class Table:
     def column(self, name: str) -> ColumnData:
         return from_arrow(self.data.column(self._positions[name]))
 
+    def sampled(self, names: list[str], most: int) -> Self:
+        """A seeded sample of the rows of some columns. The profile still counts all the rows."""
+        total, positions = self.profile.rows, [self._positions[name] for name in names]
+        rows = np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
+        arrays = [
+            array.dictionary_decode().dictionary_encode() if hasattr(array, "dictionary") else array
+            for array in self.data.select(positions).take(rows).columns
+        ]
+        kept = {"columns": [self.profile.columns[at] for at in positions], "preview": []}
+        return type(self)(
+            pa.record_batch(arrays, names=names), self.profile.model_copy(update=kept)
+        )
+
     def write(self, file: IO[bytes]) -> None:
         schema = self.data.schema.with_metadata({"profile": self.profile.model_dump_json()})
         with pa.ipc.new_file(file, schema) as writer:
@@ -70,15 +83,24 @@ class Table:
         for array in self.data.columns:
             if pa.types.is_dictionary(array.type):
                 array = array.dictionary_decode()
-            elif ((values := array.to_numpy()) == values.round()).all() and np.abs(values).max() < 1e15:
+            elif ((values := array.to_numpy()) == values.round()).all() and np.abs(
+                values
+            ).max() < 1e15:
                 array = array.cast(pa.int64())
             columns.append(array)
         frame: pd.DataFrame = pa.table(columns, names=self.data.schema.names).to_pandas()
-        frame.attrs = self.profile.model_dump(include={"format", "columns", "warnings"})
+        report: Any = self.profile.model_dump(include={"format", "columns", "warnings"})
+        frame.attrs = report
         return frame
 
 
 def _shown(cell: float | str | None) -> float | int | str | None:
     if isinstance(cell, float):
-        return None if np.isnan(cell) else int(cell) if cell.is_integer() and abs(cell) < 1e15 else cell
+        return (
+            None
+            if np.isnan(cell)
+            else int(cell)
+            if cell.is_integer() and abs(cell) < 1e15
+            else cell
+        )
     return cell if cell is None or len(cell) <= 200 else cell[:200] + "…"

@@ -1,0 +1,90 @@
+"""The app factory."""
+
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from service import processes
+from service.backend import Backend
+from service.datasets import routes as datasets
+from service.inference import open_inference
+from service.inference import routes as inference
+from service.jobs import routes as jobs
+from service.logs import configure_logging
+from service.models import plots
+from service.models import routes as models
+from service.settings import Settings
+from service.training import routes as training
+from service.web import openapi, page, probes
+from service.web.context import Context
+from service.web.errors import translate
+from service.web.gateway import Gateway
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    if parent := processes.supervising_parent():
+        configure_logging(settings)
+        processes.exit_with_parent(parent)
+    context = Context(Backend(settings))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # Short waits for the interpreter keep predictions quick while a thread reads an upload.
+        sys.setswitchinterval(0.001)
+        gc.freeze()
+        yield
+        context.helper.stop()
+
+    app = FastAPIOffline(
+        title="linclf",
+        version=version("linclf"),
+        description=openapi.DESCRIPTION,
+        openapi_tags=openapi.TAGS,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={HTTPException: translate, RequestValidationError: translate},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        lifespan=lifespan,
+    )
+    app.state.context = context
+    for module in (
+        datasets,
+        training,
+        inference,
+        models,
+        plots,
+        jobs,
+        open_inference,
+        probes,
+        page,
+    ):
+        app.include_router(module.router)
+    openapi.complete(app)
+    direct = [*inference.DIRECT_ROUTES, *open_inference.DIRECT_ROUTES]
+    app.add_middleware(Gateway, context=context, direct_routes=direct)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=[origin.strip() for origin in settings.cors_origins.split(",")],
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=[
+                "Location",
+                "Retry-After",
+                "X-Request-ID",
+                "X-Model-Version",
+                "X-Warnings",
+            ],
+        )
+    return app

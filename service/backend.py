@@ -1,0 +1,33 @@
+"""The stores, opened together. The API and the worker each hold one of these."""
+
+import tempfile
+
+from sqlalchemy.exc import DBAPIError
+
+from service.datasets.store import DatasetStore
+from service.jobs.store import JobStore
+from service.models.store import ModelStore
+from service.settings import Settings, StartError
+from service.storage.database import Database
+from service.storage.files import open_files
+from service.storage.ledger import Ledger
+from service.storage.schema import migrate
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        scratch = settings.data_dir / "tmp"
+        scratch.mkdir(mode=0o700, exist_ok=True)
+        # Uploads are spooled here: the system's own folder may be read-only, or be memory.
+        tempfile.tempdir = str(scratch.absolute())
+        self.settings = settings
+        self.database, self.files = Database(settings), open_files(settings)
+        try:
+            migrate(self.database, settings)
+        except DBAPIError as error:
+            raise StartError(f"The database cannot be opened: {error.orig}") from None
+        self.ledger = Ledger(self.database, self.files, scratch / "writing.lock")
+        self.datasets = DatasetStore(self.database, self.files, self.ledger, settings)
+        self.models = ModelStore(self.database, self.files, self.ledger)
+        self.jobs = JobStore(self.database, settings)

@@ -1,0 +1,111 @@
+"""The `linclf` command. Heavy imports wait until a command needs them."""
+
+import argparse
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from service import processes
+from service.logs import configure_logging, log
+from service.settings import Settings, StartError
+
+_FLAGS = {
+    "serve": ("host", "port", "data_dir", "workers", "root_path", "embedded_worker"),
+    "worker": ("data_dir",),
+    "backup": ("data_dir",),
+}
+_HELP = {
+    "serve": "Run the API and a training worker",
+    "worker": "Run a training worker alone",
+    "backup": "Copy the data folder, safely, while the service runs",
+}
+
+
+def main() -> None:
+    arguments = vars(_parser().parse_args())
+    command, destination = arguments.pop("command"), arguments.pop("destination", None)
+    # Through the environment, the flags reach every child process too.
+    os.environ.update(
+        {f"LINCLF_{k.upper()}": str(v) for k, v in arguments.items() if v is not None}
+    )
+    try:
+        settings = Settings()
+        _prepare_process(settings)
+        if command == "backup":
+            _back_up(settings, destination)
+        elif command == "worker":
+            _work(settings)
+        else:
+            from service.server import serve
+
+            serve(settings)
+    except ValidationError as error:
+        wrong = (f"LINCLF_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        sys.exit("linclf: " + "; ".join(wrong))
+    except (StartError, OSError) as error:
+        sys.exit(f"linclf: {error}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="linclf", description="CSV in, prediction API out. LINCLF_* variables set the rest."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    for command, names in _FLAGS.items():
+        subparser = commands.add_parser(command, help=_HELP[command], description=_HELP[command])
+        for name in names:
+            field = Settings.model_fields[name]
+            subparser.add_argument(
+                f"--{name.replace('_', '-')}",
+                action=argparse.BooleanOptionalAction if field.annotation is bool else "store",
+                help=f"{field.description} (default: {field.default or 'none'})",
+            )
+        if command == "backup":
+            subparser.add_argument("destination", type=Path, help="A new or empty folder")
+    return parser
+
+
+def _prepare_process(settings: Settings) -> None:
+    configure_logging(settings)
+    # linclf runs its own threads, as many as the CPU quota allows. These pools ignore the quota.
+    for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        os.environ[variable] = "1"
+    if not (os.access(Path(__file__).parent, os.W_OK) and os.access(Path.home(), os.W_OK)):
+        # On a read-only system, the compiled kernels and the font list need another home.
+        cache = settings.data_dir.absolute() / "cache"
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(cache / "numba"))
+        os.environ.setdefault("MPLCONFIGDIR", str(cache / "matplotlib"))
+
+
+def _work(settings: Settings) -> None:
+    stopping = threading.Event()
+    if parent := processes.supervising_parent():
+        processes.run_in_background(parent)
+        # Ctrl-C reaches the whole group, but the parent must finish its requests first.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    from service.backend import Backend
+    from service.training.worker import Worker
+
+    def on_ready() -> None:
+        for number in [signal.SIGTERM] if parent else [signal.SIGTERM, signal.SIGINT]:
+            signal.signal(number, lambda *_: stopping.set())
+        if parent and (ready := processes.worker_ready_file()):
+            ready.touch()
+
+    Worker(Backend(settings)).run(stopping, on_ready)
+    log.info("The worker has stopped")
+    # A kernel in mid-epoch cannot be joined, and its job has been handed back.
+    os._exit(0)
+
+
+def _back_up(settings: Settings, destination: Path) -> None:
+    from service.storage.backup import back_up
+
+    if lost := back_up(settings, destination):
+        sys.exit(f"linclf: backed up all but these files, which are missing: {', '.join(lost)}")
+    print(f"Backed up to {destination}. To restore: linclf serve --data-dir {destination}")

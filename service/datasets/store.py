@@ -1,0 +1,173 @@
+"""Datasets: the file as it was sent, and the typed table that was read from it."""
+
+import hashlib
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import orjson
+import sqlalchemy as sa
+
+from linclf.errors import quoted
+from linclf.limits import Limits
+from linclf.tables.profile import ReadOptions
+from service.datasets.schemas import EXAMPLE, Dataset, DatasetSummary
+from service.problems import Refusal
+from service.storage.database import Database, Row
+from service.storage.files import Files
+from service.storage.ledger import Ledger
+from service.storage.tables import datasets
+
+if TYPE_CHECKING:
+    from linclf.tables.table import Table
+
+_DATASET_LOCK = 2
+
+
+def describe(row: Row | dict[str, Any]) -> Dataset:
+    fields = {**row, **orjson.loads(row["profile"]), "options": orjson.loads(row["options"])}
+    return Dataset.model_validate(fields)
+
+
+class DatasetStore:
+    def __init__(self, database: Database, files: Files, ledger: Ledger, limits: Limits) -> None:
+        self._database, self._files, self._ledger, self._limits = database, files, ledger, limits
+
+    def get(self, name: str) -> Row:
+        if row := self._find(name):
+            return row
+        detail = f"There is no dataset {quoted(name)}. Upload it, or see GET /datasets."
+        raise Refusal(404, "dataset_not_found", detail)
+
+    def page(self, limit: int, offset: int) -> dict[str, Any]:
+        columns = [datasets.c[name] for name in DatasetSummary.model_fields]
+        return self._database.page(sa.select(*columns).order_by(datasets.c.name), limit, offset)
+
+    def save(
+        self, name: str, file: IO[bytes], options: ReadOptions, *, may_replace: bool
+    ) -> tuple[Dataset, bool]:
+        """Returns the dataset, and whether the name is new."""
+        _refuse_example(name)
+        if existing := self._find(name):
+            is_same = existing["sha256"] == _digest(file)
+            if is_same and ReadOptions.model_validate_json(existing["options"]) == options:
+                return describe(existing), False
+            if not (is_same or may_replace):
+                raise _name_taken(name)
+        return self._store(name, file, options, self._limits, may_replace)
+
+    def reread(self, name: str, options: ReadOptions) -> Dataset:
+        _refuse_example(name)
+        with self.open_file(self.get(name)["original_file"]) as file:
+            return self._store(name, file, options, self._limits, may_replace=False)[0]
+
+    def add_example(self) -> None:
+        if not self._find(EXAMPLE):
+            with Path(__file__).with_name(f"{EXAMPLE}.csv").open("rb") as file:
+                self._store(EXAMPLE, file, ReadOptions(), Limits(), may_replace=True)
+
+    def delete(self, name: str) -> None:
+        _refuse_example(name)
+        self.get(name)
+        with self._database.write() as connection:
+            self._remove(connection, name)
+        self._ledger.collect()
+
+    def open_file(self, key: str) -> IO[bytes]:
+        try:
+            return self._files.open(key)
+        except FileNotFoundError:
+            detail = "The dataset was replaced or deleted meanwhile, or its file is lost."
+            raise Refusal(409, "dataset_gone", f"{detail} Try again, or upload it anew.") from None
+
+    def open_table(self, key: str) -> "Table":
+        from linclf.tables.table import Table
+
+        with self.open_file(key) as file:
+            try:
+                return Table.open(file)
+            except ValueError:
+                detail = "The dataset's stored table is damaged. Delete it and upload it again."
+                raise Refusal(409, "dataset_damaged", detail) from None
+
+    def _find(self, name: str) -> Row | None:
+        return self._database.first(sa.select(datasets).where(datasets.c.name == name))
+
+    def _store(
+        self, name: str, file: IO[bytes], options: ReadOptions, limits: Limits, may_replace: bool
+    ) -> tuple[Dataset, bool]:
+        # Arrow loads with the first upload, so a server that only predicts never pays for it.
+        import pyarrow as pa
+
+        from linclf.tables.reader import read_file
+
+        try:
+            table = read_file(file, options, limits)
+            with self._ledger.draft("original", "arrow") as draft:
+                row = self._write_files(file, table, *draft.keys) | {
+                    "name": name,
+                    "created_at": time.time(),
+                    "options": options.model_dump_json(),
+                }
+                with self._database.write() as connection:
+                    replaced = self._remove(connection, name)
+                    if replaced not in (None, row["sha256"]) and not may_replace:
+                        raise _name_taken(name)
+                    connection.execute(sa.insert(datasets).values(row))
+                    draft.keep(connection)
+            del table
+        finally:
+            pa.default_memory_pool().release_unused()
+        if replaced:
+            self._ledger.collect()
+        return describe(row), replaced is None
+
+    def _write_files(
+        self, file: IO[bytes], table: "Table", original_file: str, table_file: str
+    ) -> dict[str, Any]:
+        def write_table() -> None:
+            with self._files.create(table_file) as stored:
+                table.write(stored)
+
+        with ThreadPoolExecutor(1) as helper:
+            written = helper.submit(write_table)
+            digest = _digest(file)
+            file.seek(0)
+            with self._files.create(original_file) as stored:
+                shutil.copyfileobj(file, stored, 1 << 20)
+            written.result()
+        return {
+            "sha256": digest,
+            "bytes": file.tell(),
+            "rows": table.profile.rows,
+            "column_count": len(table.profile.columns),
+            "original_file": original_file,
+            "table_file": table_file,
+            "profile": table.profile.model_dump_json(),
+        }
+
+    def _remove(self, connection: sa.Connection, name: str) -> str | None:
+        """Returns the digest of what the name held."""
+        self._database.take_turns(connection, _DATASET_LOCK)
+        removal = sa.delete(datasets).where(datasets.c.name == name)
+        kept = datasets.c["sha256", "original_file", "table_file"]
+        digest, *keys = connection.execute(removal.returning(*kept)).first() or (None,)
+        self._ledger.discard(connection, keys)
+        return digest
+
+
+def _digest(file: Any) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _name_taken(name: str) -> Refusal:
+    detail = f"The dataset {quoted(name)} holds another file. Choose a new `name`, or use PUT."
+    return Refusal(409, "dataset_exists", detail, dataset=name)
+
+
+def _refuse_example(name: str) -> None:
+    if name == EXAMPLE:
+        raise Refusal(409, "read_only", f"{EXAMPLE} is built in and read-only. Use another name.")

@@ -1,0 +1,137 @@
+"""Predictions for JSON rows and for files."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Any
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from linclf.encoder import Encoded
+from linclf.tables.profile import ReadOptions
+from service.inference.predict import answer, read_rows
+from service.inference.schemas import FileOptions, Prediction, PredictOptions, Rows
+from service.models.cache import Served
+from service.names import checked_name
+from service.training.examples import FLOWER, examples
+from service.web import parameters
+from service.web.bodies import SMALL_BODY, process_file, read_body, receive_file
+from service.web.context import App, Context, context_of
+from service.web.errors import invalid_request
+from service.web.openapi import path_parameter, query_parameters, schema_of
+from service.web.responses import download, json_response
+
+router = APIRouter(tags=["prediction"])
+
+_PREDICT = "/models/{name}/predict"
+_ROWS = examples(
+    by_name=("By name, in any order", {"rows": [FLOWER]}),
+    by_position=(
+        "By position, for the tutorials' two features",
+        {"rows": [[5.1, 1.4], [6.4, 4.5]]},
+    ),
+)
+_EXAMPLE_CSV = f"id,{','.join(FLOWER)}\na,5.1,3.5,1.4,0.2\nb,6.4,3.2,4.5,1.5\n"
+_WARNINGS_HEADER_BYTES = 3_000
+
+known_name = lru_cache(1024)(checked_name)
+
+
+@lru_cache(256)
+def predict_options(query: bytes) -> PredictOptions:
+    given = parse_qs(query.decode("latin-1"), keep_blank_values=True)
+    try:
+        return PredictOptions.model_validate(
+            {name: values if name == "include" else values[-1] for name, values in given.items()}
+        )
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from None
+
+
+async def respond(
+    context: Context, served: Served, is_small: bool, work: Callable[[], tuple[Encoded, Response]]
+) -> Response:
+    """Runs a prediction, off the event loop unless it is small, and counts its rows."""
+    encoded, response = work() if is_small else await run_in_threadpool(work)
+    unseen = sum(entry.count for entry in encoded.unseen) if encoded.unseen else 0
+    context.metrics.count_rows(served.name, len(encoded.design), unseen)
+    return response
+
+
+@router.post(
+    _PREDICT,
+    summary="Predict rows",
+    response_model=Prediction,
+    openapi_extra={
+        "parameters": [path_parameter("name", "iris"), *query_parameters(PredictOptions)],
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": schema_of(Rows), "examples": _ROWS}},
+        },
+    },
+)
+async def predict(request: Request) -> Response:
+    """Values are in original units. Extra keys are ignored; null is filled in as in training."""
+    context, scope = context_of(request), request.scope
+    settings, options = context.settings, predict_options(scope["query_string"])
+    served = await context.cache.get(known_name(scope["path_params"]["name"]), options.version)
+    body = await read_body(request, settings.max_json_bytes)
+
+    def work() -> tuple[Encoded, Response]:
+        encoded = read_rows(served.model.encoder, body, settings.max_json_depth)
+        return encoded, json_response(answer(served, encoded, options))
+
+    weight = len(body) * len(served.model.classes) if options.include else len(body)
+    return await respond(context, served, weight < SMALL_BODY, work)
+
+
+DIRECT_ROUTES = [(_PREDICT, predict)]
+
+
+@router.post(
+    "/models/{name}/predict-csv",
+    summary="Predict a file",
+    response_class=Response,
+    responses=parameters.gives("text/csv"),
+    openapi_extra=parameters.takes_file(_EXAMPLE_CSV),
+)
+async def predict_csv(
+    name: parameters.ModelName,
+    request: Request,
+    options: Annotated[FileOptions, Query()],
+    context: App,
+) -> Response:
+    """Returns the file's rows in order, in its own separator, with a `prediction` column.
+
+    The headers `X-Model-Version` and `X-Warnings` (a JSON list) say the rest.
+    """
+    served, limits = await context.cache.get(name, options.version), context.settings
+    async with receive_file(request, limits.max_upload_bytes, "upload_too_large") as upload:
+        # Finished on disk before it is sent, so that a bad last line is still a clean error.
+        out = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+
+        def score() -> Any:
+            from linclf.scoring import score_file
+
+            reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
+            deciding = options.model_dump(include={"include", "threshold", "strict"})
+            scored = score_file(served.model, upload.file, out, reading, limits=limits, **deciding)
+            out.flush()
+            return scored
+
+        scored = await process_file(upload, score)
+    context.metrics.count_rows(name, scored.rows, sum(entry.count for entry in scored.unseen))
+    warnings = scored.warnings[:20]
+    while len(json.dumps(warnings)) > _WARNINGS_HEADER_BYTES:
+        warnings.pop()
+    return download(
+        out,
+        f"{name}-predictions.csv",
+        "text/csv",
+        X_Model_Version=str(served.version),
+        X_Warnings=json.dumps(warnings),
+    )

@@ -1,0 +1,150 @@
+"""The Open Inference Protocol's tensors, as JSON and as binary."""
+
+import json
+import math
+import struct
+from typing import Annotated, Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, ValidationError
+
+from linclf.errors import InputError, quoted
+from service.web.bodies import check_depth
+from service.web.errors import invalid_request
+
+HEADER_LENGTH = "inference-header-content-length"
+
+_DTYPES = {"BOOL": "?"} | {
+    f"{name}{bits}": f"<{code}{bits // 8}"
+    for name, code, sizes in (("UINT", "u", 8), ("INT", "i", 8), ("FP", "f", 16))
+    for bits in (8, 16, 32, 64)
+    if bits >= sizes
+}
+_LENGTH = struct.Struct("<I")
+
+Parameters = dict[str, bool | int | float | str]
+
+
+class Tensor(BaseModel):
+    name: str
+    shape: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(min_length=1, max_length=2)
+    datatype: str
+    parameters: Parameters | None = None
+    data: list[Any] | None = Field(default=None, description="Row-major, flat or nested")
+
+
+class WantedOutput(BaseModel):
+    name: str
+    parameters: Parameters | None = None
+
+
+class InferenceRequest(BaseModel):
+    """Unknown keys are allowed, because KServe's client adds one."""
+
+    id: str | None = None
+    parameters: Parameters | None = Field(default=None, description="`threshold` and `strict`")
+    inputs: list[Tensor] = Field(min_length=1)
+    outputs: list[WantedOutput] | None = None
+
+
+class InferenceResponse(BaseModel):
+    model_name: str
+    model_version: str
+    id: str | None = None
+    parameters: Parameters | None = Field(default=None, description="`warnings`, if there are any")
+    outputs: list[Tensor]
+
+
+def _invalid(detail: str) -> InputError:
+    return InputError("invalid_tensor", detail)
+
+
+def read_request(
+    body: bytes, header_length: bytes | None, max_depth: int
+) -> tuple[InferenceRequest, dict[str, NDArray[Any]]]:
+    """The request, and its tensors by name: arrays of numbers, or of JSON's own values."""
+    if header_length and not (header_length.isdigit() and int(header_length[:12]) <= len(body)):
+        raise _invalid("Inference-Header-Content-Length must be a length within the body.")
+    end = int(header_length[:12]) if header_length else len(body)
+    text, binary = body[:end], memoryview(body)[end:]
+    try:
+        # tritonclient writes a missing number as the bare word NaN, which only `json` takes.
+        given = json.loads(text) if b"NaN" in text else orjson.loads(text)
+        check_depth(given, text, max_depth)
+        request = InferenceRequest.model_validate(given)
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from None
+    except InputError:
+        raise
+    except (ValueError, RecursionError):
+        raise InputError("invalid_json", "The request is not valid JSON.") from None
+    tensors = {}
+    for tensor in request.inputs:
+        if tensor.datatype not in (*_DTYPES, "BYTES"):
+            raise _invalid(f"The datatype {quoted(tensor.datatype)} is not supported.")
+        size = (tensor.parameters or {}).get("binary_data_size")
+        if size is None:
+            values = _from_json(tensor)
+        elif type(size) is int and 0 <= size <= len(binary):
+            values, binary = _from_binary(tensor, binary[:size]), binary[size:]
+        else:
+            raise _invalid(f"The binary_data_size of {quoted(tensor.name)} is not within the body.")
+        if values.size != math.prod(tensor.shape):
+            raise _invalid(
+                f"The tensor {quoted(tensor.name)} has {values.size:,} values, which is not its "
+                f"shape {tensor.shape}."
+            )
+        tensors[tensor.name] = values.reshape(tensor.shape)
+    if len(binary) or len(tensors) < len(request.inputs):
+        raise _invalid("The body holds bytes that no tensor claims, or two tensors of one name.")
+    return request, tensors
+
+
+def _from_json(tensor: Tensor) -> NDArray[Any]:
+    flat = tensor.data or []
+    if flat and type(flat[0]) is list:
+        width = math.prod(tensor.shape[1:])
+        if any(type(row) is not list or len(row) != width for row in flat):
+            raise _invalid(
+                f"The rows of {quoted(tensor.name)} do not fit its shape {tensor.shape}."
+            )
+        flat = [value for row in flat for value in row]
+    if set(map(type, flat)) == {float}:
+        return np.array(flat)
+    return np.fromiter(flat, object, len(flat))
+
+
+def _from_binary(tensor: Tensor, data: memoryview) -> NDArray[Any]:
+    try:
+        if tensor.datatype != "BYTES":
+            return np.frombuffer(data, _DTYPES[tensor.datatype])
+        texts, at = [], 0
+        while at < len(data):
+            start = at + _LENGTH.size
+            at = start + _LENGTH.unpack_from(data, at)[0]
+            texts.append(str(data[start:at], "utf-8"))
+        if at == len(data):
+            return np.fromiter(texts, object, len(texts))
+    except (ValueError, struct.error):
+        pass
+    raise _invalid(f"The bytes of {quoted(tensor.name)} are not whole {tensor.datatype} values.")
+
+
+def datatype_of(values: NDArray[Any]) -> str:
+    return {"f": "FP64", "i": "INT64"}.get(values.dtype.kind, "BYTES")
+
+
+def write_tensor(name: str, values: NDArray[Any], as_binary: bool) -> tuple[dict[str, Any], bytes]:
+    datatype = datatype_of(values)
+    tensor: dict[str, Any] = {"name": name, "shape": values.shape, "datatype": datatype}
+    if not as_binary:
+        return tensor | {"data": values.tolist() if datatype == "BYTES" else values.ravel()}, b""
+    if datatype == "BYTES":
+        texts = values.tolist()
+        packed = {text: _LENGTH.pack(len(text.encode())) + text.encode() for text in set(texts)}
+        data = b"".join(map(packed.__getitem__, texts))
+    else:
+        data = values.astype(_DTYPES[datatype], copy=False).tobytes()
+    return tensor | {"parameters": {"binary_data_size": len(data)}}, data

@@ -1,0 +1,95 @@
+"""One worker's turn at one job.
+
+Every write is conditional on the turn. A worker that was cancelled, or wrongly taken for dead,
+finds out at its next write, and so a job that runs twice still publishes once.
+"""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+import sqlalchemy as sa
+
+from linclf.errors import DivergedError
+from service.jobs.store import IS_ACTIVE, ending
+from service.problems import Refusal, to_problem
+from service.storage.database import Database, Row
+from service.storage.tables import jobs
+
+
+class Interrupted(Exception):
+    """The job is no longer this worker's to run."""
+
+
+def next_turn(database: Database, job_id: str, turn: int, **values: Any) -> bool:
+    """Puts an unfinished job back in line."""
+    again = {"status": "queued", "turn": turn + 1, "dispatched": False, "progress": 0, "costs": b""}
+    return bool(database.change(_update(job_id, turn).values(again | values)))
+
+
+def _update(job_id: str, turn: int) -> sa.Update:
+    return sa.update(jobs).where(jobs.c.id == job_id, jobs.c.turn == turn, IS_ACTIVE)
+
+
+class Lease:
+    def __init__(self, database: Database, job: Row, max_seconds: float) -> None:
+        self.job, self._database = job, database
+        self._mine = _update(job["id"], job["turn"])
+        self._max_seconds, self._started = max_seconds, time.monotonic()
+        self._lost = threading.Event()
+        self._share = 0.0
+        self._costs: Sequence[float] = ()
+
+    @classmethod
+    def take(cls, database: Database, job_id: str, turn: int, max_seconds: float) -> "Lease | None":
+        start = {"status": "running", "started_at": time.time(), "attempts": jobs.c.attempts + 1}
+        claim = _update(job_id, turn).where(jobs.c.status == "queued").values(start)
+        with database.write() as connection:
+            job = connection.execute(claim.returning(jobs)).mappings().first()
+        return cls(database, job, max_seconds) if job else None
+
+    def progress(self, share: float, costs: Sequence[float]) -> None:
+        """Called between epochs, so it only takes note. `beat` does the writing."""
+        self._share, self._costs = share, costs
+        if self._lost.is_set():
+            raise Interrupted
+        if time.monotonic() - self._started > self._max_seconds:
+            raise Refusal(
+                422,
+                "job_timeout",
+                f"The job ran past the limit of {self._max_seconds:g} seconds. Use fewer epochs, "
+                "rows or candidates.",
+            )
+
+    def beat(self) -> None:
+        """Shows progress to callers, and life to the other workers."""
+        values = {"beats": jobs.c.beats + 1, "progress": self._share, "costs": self._packed_costs()}
+        if not self._database.change(self._mine.values(values)):
+            self._lost.set()
+
+    def succeed(self, connection: sa.Connection, result: Any) -> None:
+        """Call in the transaction that stores the job's work."""
+        text = orjson.dumps(result).decode()
+        values = ending("succeeded", progress=1, costs=self._packed_costs(), result=text)
+        if not connection.execute(self._mine.values(values)).rowcount:
+            raise Interrupted
+
+    def fail(self, error: Exception) -> str:
+        """Returns the failure's code."""
+        if isinstance(error, DivergedError):
+            self._costs = error.costs
+        problem = to_problem(error)
+        values = ending("failed", costs=self._packed_costs(), error=problem.model_dump_json())
+        self._database.change(self._mine.values(values))
+        return problem.code
+
+    def hand_back(self) -> None:
+        """For a worker that is told to stop. That is no fault of the job, so no attempt counts."""
+        self._lost.set()
+        next_turn(self._database, self.job["id"], self.job["turn"], attempts=jobs.c.attempts - 1)
+
+    def _packed_costs(self) -> bytes:
+        return np.array(self._costs[:], "<f8").tobytes()

@@ -1,0 +1,101 @@
+"""Follow, draw and cancel jobs."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from linclf.report import CrossValidation, Metrics
+from service.jobs.schemas import Job, JobSummary, Kind, Status
+from service.jobs.waiting import wait_for_job
+from service.models.schemas import Version
+from service.names import Name
+from service.problems import Refusal
+from service.training.schemas import ModelEvaluation, TunedVersion
+from service.web.context import App
+from service.web.parameters import (
+    GIVES_PICTURE,
+    CostPicture,
+    NoOptions,
+    Options,
+    Page,
+    Paging,
+    Picture,
+)
+from service.web.responses import json_response
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+JobId = Annotated[str, Path(pattern=r"^[\w-]+$", description="From a job's answer, or GET /jobs")]
+
+
+class AnyJob(Job[TunedVersion | Version | CrossValidation | ModelEvaluation]):
+    pass
+
+
+class JobFilter(Paging):
+    status: Status | None = None
+    kind: Kind | None = None
+    model: Name | None = None
+
+
+class Following(Options):
+    wait: float = Field(default=0, ge=0, le=3600, description="Seconds to wait for its end")
+    costs_from: int = Field(default=0, ge=0, description="Leave out this many costs, already seen")
+
+
+@router.get("", summary="List jobs, newest first", response_model=Page[JobSummary])
+def list_jobs(options: Annotated[JobFilter, Query()], context: App) -> Any:
+    return context.backend.jobs.page(**options.model_dump())
+
+
+@router.get("/{id}", summary="A job's progress, costs and result", response_model=AnyJob)
+async def get_job(id: JobId, options: Annotated[Following, Query()], context: App) -> Response:
+    return json_response(await wait_for_job(context, id, options.wait, options.costs_from))
+
+
+@router.post("/{id}/cancel", summary="Stop a job", response_model=AnyJob)
+async def cancel_job(id: JobId, _: NoOptions, context: App) -> Response:
+    """A cancelled job changes nothing. One that has already ended is returned as it is."""
+    await run_in_threadpool(context.backend.jobs.cancel, id)
+    return json_response(await wait_for_job(context, id, 0))
+
+
+@router.get(
+    "/{id}/plots/cost",
+    summary="The cost curve so far, even of a run that diverged",
+    response_class=Response,
+    responses=GIVES_PICTURE,
+)
+async def plot_job_cost(id: JobId, options: Annotated[CostPicture, Query()], context: App) -> Any:
+    job = await wait_for_job(context, id, 0)
+    if not len(job["costs"]):
+        raise Refusal(
+            409, "no_costs", f"This {job['kind']} job is {job['status']} and has no costs."
+        )
+    state = job["error"]["code"] if job["error"] else job["status"]
+    title = f"Cost of {job['model'] or 'the job'} ({state})"
+    arguments = {"cost": job["costs"]}, title, "cost", options.log
+    return await context.helper.draw("cost:draw_costs", options.format, *arguments)
+
+
+@router.get(
+    "/{id}/plots/confusion",
+    summary="The confusion matrix of a cross-validation or an evaluation",
+    response_class=Response,
+    responses=GIVES_PICTURE,
+)
+async def plot_job_confusion(id: JobId, options: Annotated[Picture, Query()], context: App) -> Any:
+    job = await wait_for_job(context, id, 0)
+    if job["status"] != "succeeded" or job["kind"] not in ("cross_validation", "evaluate"):
+        detail = "Only a cross-validation or an evaluation that has succeeded has this plot."
+        raise Refusal(409, "no_confusion_matrix", detail)
+    metrics = Metrics.model_validate_json(orjson.dumps(job["result"]))
+    title = (
+        "Cross-validation, held-out rows"
+        if job["model"] is None
+        else f"Evaluation of {job['model']}"
+    )
+    return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)

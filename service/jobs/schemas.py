@@ -1,0 +1,31 @@
+"""A job, as callers see it."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from pydantic import BaseModel, Field
+
+from service.problems import Problem
+
+Kind = Literal["train", "cross_validation", "tune", "update", "evaluate"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Result = TypeVar("Result")
+
+ACTIVE = ("queued", "running")
+
+
+class JobSummary(BaseModel):
+    id: str
+    kind: Kind
+    model: str | None
+    status: Status
+    progress: float = Field(description="From 0 to 1")
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Job(JobSummary, Generic[Result]):
+    costs: list[float] = Field(description="Grows while the job runs, and survives divergence")
+    result: Result | None
+    error: Problem | None

@@ -1,0 +1,25 @@
+"""Waiting for a job inside a request."""
+
+import asyncio
+import time
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+
+from service.web.context import Context
+
+
+async def wait_for_job(
+    context: Context, job_id: str, seconds: float, costs_from: int = 0
+) -> dict[str, Any]:
+    """The job's document, once it is over or the time is up."""
+    store, started = context.backend.jobs, time.monotonic()
+    while (waited := time.monotonic() - started) < seconds:
+        if not await run_in_threadpool(store.is_active, job_id):
+            break
+        # Small jobs are answered promptly, and long ones are not polled hard.
+        await asyncio.sleep(min(0.005 + waited / 50, 0.25, seconds - waited))
+    job = await run_in_threadpool(store.document, job_id, costs_from)
+    if job["status"] == "succeeded" and job["model"]:
+        context.cache.invalidate(job["model"])
+    return job

@@ -1,0 +1,96 @@
+"""Pictures of a model."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from service.models.cache import Served
+from service.models.schemas import VersionNumber
+from service.web.context import App
+from service.web.parameters import (
+    GIVES_PICTURE,
+    CommaSeparated,
+    CostPicture,
+    ModelName,
+    Picture,
+    Versioned,
+)
+
+router = APIRouter(
+    prefix="/models/{name}/plots",
+    tags=["plots"],
+    default_response_class=Response,
+    responses=GIVES_PICTURE,
+)
+
+
+class ModelPicture(Picture, Versioned):
+    pass
+
+
+class CostOptions(CostPicture, Versioned):
+    versions: Annotated[list[VersionNumber], CommaSeparated] = Field(
+        default=[], max_length=12, description="Overlay these, as in 1,2,3"
+    )
+
+
+class RegionOptions(ModelPicture):
+    x: str | None = Field(default=None, description="A feature. Unset: the one that matters most")
+    y: str | None = None
+
+
+def _title(served: Served) -> str:
+    return f"{served.name}, version {served.version}"
+
+
+def _legend(served: Served) -> str:
+    model = served.model
+    return f"v{served.version} {model.training.algorithm} η={model.state.learning_rate:g}"
+
+
+@router.get("/cost", summary="The cost curve of one version, or of several")
+async def plot_cost(name: ModelName, options: Annotated[CostOptions, Query()], context: App) -> Any:
+    wanted = dict.fromkeys(filter(None, [options.version, *options.versions])) or [None]
+    shown = [await context.cache.get_current(name, version) for version in wanted]
+    first, kinds = shown[0].model, {served.model.cost_name for served in shown}
+    if len(shown) > 1:
+        title = f"Cost of {name}"
+        curves = {_legend(served): served.model.costs for served in shown}
+    else:
+        title, curves = f"Cost of {_title(shown[0])}", {"training rows": first.costs}
+        if len(first.validation_costs):
+            curves["held-out rows"] = first.validation_costs
+    meaning = first.cost_name if len(kinds) == 1 else "cost, as each algorithm measures it"
+    arguments = curves, title, meaning, options.log
+    return await context.helper.draw("cost:draw_costs", options.format, *arguments)
+
+
+@router.get("/decision-regions", summary="Where each class wins, over two features")
+async def plot_decision_regions(
+    name: ModelName, options: Annotated[RegionOptions, Query()], context: App
+) -> Any:
+    served = await context.cache.get_current(name, options.version)
+    arguments = served.model, _title(served), options.x, options.y
+    return await context.helper.draw("regions:draw_regions", options.format, *arguments)
+
+
+@router.get("/confusion", summary="The confusion matrix")
+async def plot_confusion(
+    name: ModelName, options: Annotated[ModelPicture, Query()], context: App
+) -> Any:
+    """On the held-out rows if the version has a `validation_fraction`, else on those it learned."""
+    served = await context.cache.get_current(name, options.version)
+    training = served.model.training
+    title = f"{_title(served)}, {'held-out' if training.validation_metrics else 'training'} rows"
+    metrics = training.validation_metrics or training.training_metrics
+    return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)
+
+
+@router.get("/weights", summary="The largest weights")
+async def plot_weights(
+    name: ModelName, options: Annotated[ModelPicture, Query()], context: App
+) -> Any:
+    served = await context.cache.get_current(name, options.version)
+    arguments = served.model, _title(served)
+    return await context.helper.draw("summaries:draw_weights", options.format, *arguments)

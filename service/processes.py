@@ -1,0 +1,76 @@
+"""Starting, watching and stopping the service's own processes."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from service.logs import log
+
+# `linclf serve` tells its children these through the environment.
+PARENT_VARIABLE, READY_VARIABLE = "_LINCLF_PARENT", "_LINCLF_WORKER_READY"
+
+
+def exit_with_parent(parent: int) -> None:
+    """A child that outlived a killed parent would keep its port, or its cores, for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def run_in_background(parent: int) -> None:
+    """For a child whose work must never slow a prediction down."""
+    os.nice(10)
+    exit_with_parent(parent)
+
+
+def supervising_parent() -> int | None:
+    parent = int(os.environ.get(PARENT_VARIABLE, 0))
+    return parent if parent not in (0, os.getpid()) else None
+
+
+def worker_ready_file() -> Path | None:
+    """The file that the embedded worker creates once it can take jobs."""
+    return Path(path) if (path := os.environ.get(READY_VARIABLE)) else None
+
+
+class EmbeddedWorker:
+    """Keeps one `linclf worker` running until `stop`."""
+
+    def __init__(self) -> None:
+        self._stopping, self._lock = threading.Event(), threading.Lock()
+        self._process = self._spawn()
+        threading.Thread(target=self._keep_alive, daemon=True).start()
+
+    def stop(self, seconds: float) -> None:
+        with self._lock:
+            self._stopping.set()
+            self._process.terminate()
+        try:
+            self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        # -P: a folder named `service` where the user stands must not shadow this package.
+        command = [sys.executable, "-P", "-m", "service", "worker"]
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL)
+
+    def _keep_alive(self) -> None:
+        pause = 0.1
+        while True:
+            started = time.monotonic()
+            status = self._process.wait()
+            pause = 0.1 if time.monotonic() - started > 10 else min(2 * pause, 3)
+            self._stopping.wait(pause)
+            with self._lock:
+                if self._stopping.is_set():
+                    return
+                log.warning("The worker ended with status %d. Starting another", status)
+                self._process = self._spawn()

@@ -1,0 +1,1 @@
+"""One file a schema change. A released one is never edited."""

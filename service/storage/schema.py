@@ -1,0 +1,39 @@
+"""Brings the database to this release's schema, once, however many processes start together."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from service.settings import Settings, StartError
+from service.storage.database import SQLITE_FILE, Database
+from service.storage.locks import file_lock
+
+_SCRIPTS = Path(__file__).with_name("migrations")
+_MIGRATION_LOCK = 1
+
+
+def migrate(database: Database, settings: Settings) -> None:
+    known = sorted(script.stem for script in (_SCRIPTS / "versions").glob("v*.py"))
+    if database.is_sqlite:
+        # The file holds the generated key. Switching to WAL does not wait for other writers.
+        with file_lock(settings.data_dir / "tmp" / "start.lock", "alone"):
+            if not (path := settings.data_dir / SQLITE_FILE).exists():
+                path.touch(mode=0o600)
+            database.all(sa.text("PRAGMA journal_mode=WAL"))
+    with database.write() as connection:
+        database.take_turns(connection, _MIGRATION_LOCK)
+        current = None
+        if sa.inspect(connection).has_table("alembic_version"):
+            current = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+        if current not in (None, *known):
+            raise StartError(
+                f"The data was written by a newer release (schema {current}; this one reads up to "
+                f"{known[-1]}). Upgrade linclf. Nothing was changed."
+            )
+        if current != known[-1]:
+            # Alembic is slow to import, and nearly every start finds nothing to do.
+            from alembic import command, config
+
+            alembic = config.Config(attributes={"connection": connection})
+            alembic.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
+            command.upgrade(alembic, "head")

@@ -1,0 +1,95 @@
+"""The schema. A change here needs a migration, and a test checks that the two agree."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+datasets = Table(
+    "datasets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("sha256", Text, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("column_count", Integer, nullable=False),
+    Column("original_file", Text, nullable=False),
+    Column("table_file", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("options", Text, nullable=False),
+    Column("profile", Text, nullable=False),
+)
+
+# A row outlives its model's deletion, so that version numbers are never used again.
+models = Table(
+    "models",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("last_version", Integer, nullable=False),
+    Column("live_version", Integer),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("version", Integer, primary_key=True),
+    Column("file", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("algorithm", Text, nullable=False),
+    Column("dataset", Text),
+    Column("learning_rate", Double, nullable=False),
+    Column("training_accuracy", Double, nullable=False),
+    Column("validation_accuracy", Double),
+    Column("created_at", Double, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kind", Text, nullable=False),
+    Column("model", Text),
+    Column("status", Text, nullable=False, index=True),
+    Column("progress", Double, nullable=False),
+    Column("idempotency_key", Text, unique=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("table_file", Text),
+    # Only a worker that holds the current turn may write to the job.
+    Column("turn", Integer, nullable=False),
+    Column("dispatched", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("beats", BigInteger, nullable=False),
+    Column("created_at", Double, nullable=False, index=True),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Column("error", Text),
+    Column("request", Text),
+    Column("result", Text),
+    Column("costs", LargeBinary, nullable=False),
+)
+
+loose_files = Table(
+    "loose_files",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("is_garbage", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
+secrets = Table(
+    "secrets",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)

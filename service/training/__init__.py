@@ -1,0 +1,1 @@
+"""Asking for training, and the worker that does it."""

@@ -1,0 +1,157 @@
+"""The five routes that start a job and wait for it."""
+
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Body, Header, Query, Response
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from linclf.recipe import Recipe
+from linclf.report import CrossValidation
+from linclf.tables.profile import Profile
+from service.jobs.schemas import ACTIVE, Job, Kind
+from service.jobs.store import digest
+from service.jobs.waiting import wait_for_job
+from service.models.schemas import Version
+from service.problems import Refusal, to_problem
+from service.training import examples, schemas
+from service.web.bodies import JsonRoute
+from service.web.context import App, Context
+from service.web.errors import problem_response
+from service.web.parameters import ModelName, Options, Versioned
+from service.web.responses import json_response
+
+router = APIRouter(tags=["training"], route_class=JsonRoute)
+
+
+class Waiting(Options):
+    wait: float = Field(default=30, ge=0, le=3600, description="Seconds to wait before a 202")
+
+
+class WaitingOnVersion(Waiting, Versioned):
+    pass
+
+
+Wait = Annotated[Waiting, Query()]
+WaitOnVersion = Annotated[WaitingOnVersion, Query()]
+RetryKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", description="A retry with the same key gets the first job"),
+]
+
+
+def _gives(job: type[BaseModel]) -> dict[str, Any]:
+    pending = {"model": job, "description": "Still going. Follow `Location`"}
+    return {"response_model": job, "responses": {202: pending}}
+
+
+@router.post("/models/{name}/train", summary="Train a new version", **_gives(Job[Version]))
+async def train(
+    name: ModelName,
+    recipe: Annotated[schemas.TrainRequest, Body(openapi_examples=examples.TRAIN)],
+    options: Wait,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    """Only `dataset` and `target` are required. A failed or cancelled run changes nothing."""
+    return await _run(context, "train", name, recipe, options, key)
+
+
+@router.post(
+    "/cross-validations", summary="Cross-validate a recipe", **_gives(Job[CrossValidation])
+)
+async def cross_validate(
+    recipe: Annotated[
+        schemas.CrossValidationRequest, Body(openapi_examples=examples.CROSS_VALIDATE)
+    ],
+    options: Wait,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    return await _run(context, "cross_validation", None, recipe, options, key)
+
+
+@router.post(
+    "/models/{name}/tune",
+    summary="Rank a grid, and train the best",
+    **_gives(Job[schemas.TunedVersion]),
+)
+async def tune(
+    name: ModelName,
+    recipe: Annotated[schemas.TuneRequest, Body(openapi_examples=examples.TUNE)],
+    options: Wait,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    return await _run(context, "tune", name, recipe, options, key)
+
+
+@router.post("/models/{name}/update", summary="Learn on from new rows", **_gives(Job[Version]))
+async def update(
+    name: ModelName,
+    rows: Annotated[schemas.UpdateRequest, Body(openapi_examples=examples.UPDATE)],
+    options: WaitOnVersion,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    """The features stay as they were learned. The result is a new version."""
+    return await _run(context, "update", name, rows, options, key)
+
+
+@router.post(
+    "/models/{name}/evaluate",
+    summary="Metrics on a labelled dataset",
+    **_gives(Job[schemas.ModelEvaluation]),
+)
+async def evaluate(
+    name: ModelName,
+    dataset: Annotated[schemas.EvaluateRequest, Body(openapi_examples=examples.EVALUATE)],
+    options: WaitOnVersion,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    return await _run(context, "evaluate", name, dataset, options, key)
+
+
+async def _run(
+    context: Context,
+    kind: Kind,
+    name: str | None,
+    body: BaseModel,
+    options: Waiting,
+    key: str | None,
+) -> Response:
+    job_id = await run_in_threadpool(_submit, context, kind, name, body, options, key or None)
+    job = await wait_for_job(context, job_id, options.wait)
+    if job["status"] == "succeeded":
+        return json_response(job)
+    if job["status"] in ACTIVE:
+        return json_response(job, 202, {"Location": f"{context.settings.root_path}/jobs/{job_id}"})
+    cancelled = Refusal(409, "cancelled", "The job was cancelled, and changed nothing.")
+    return problem_response((job["error"] or to_problem(cancelled).model_dump()) | {"job": job}, "")
+
+
+def _submit(
+    context: Context,
+    kind: Kind,
+    name: str | None,
+    body: BaseModel,
+    options: Waiting,
+    key: str | None,
+) -> str:
+    backend, version = context.backend, getattr(options, "version", None)
+    given = orjson.Fragment(body.model_dump_json(exclude_unset=True))
+    request = orjson.dumps({"body": given, "version": version}).decode()
+    fingerprint = digest(f"{kind} {name} {request}")
+    if earlier := backend.jobs.repeat_of(key, fingerprint):
+        return earlier
+    if name and isinstance(options, Versioned):
+        backend.models.locate(name, version)
+    table_file = None
+    if dataset := getattr(body, "dataset", None):
+        row = backend.datasets.get(dataset)
+        table_file = row["table_file"]
+        if isinstance(body, Recipe):
+            body.check(Profile.model_validate_json(row["profile"]), context.settings)
+    return backend.jobs.submit(kind, name, request, table_file, key, fingerprint)

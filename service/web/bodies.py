@@ -1,0 +1,174 @@
+"""Request bodies, with each limit enforced while the bytes arrive."""
+
+import asyncio
+import tempfile
+import zlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import IO, Any, TypeVar
+
+import orjson
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
+
+from linclf.errors import InputError, LimitError, quoted
+from service.web.context import context_of
+
+Result = TypeVar("Result")
+
+# A smaller body is handled sooner than a thread could be woken for it.
+SMALL_BODY = 128 << 10
+_WRITE_BYTES = 2 << 20
+_FORM_OVERHEAD = 4096
+
+
+def _too_large(code: str, limit: int) -> LimitError:
+    return LimitError(
+        code, f"The body is larger than the limit of {limit:,} bytes. Send less at once."
+    )
+
+
+def _limited(request: Request, limit: int, code: str, slack: int = 0) -> Receive:
+    if int(request.scope["state"]["headers"].get(b"content-length", 0)) > limit + slack:
+        raise _too_large(code, limit)
+    size = 0
+
+    async def receive() -> Message:
+        nonlocal size
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        if (size := size + len(message["body"])) > limit + slack:
+            raise _too_large(code, limit)
+        return message
+
+    return receive
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    receive, chunks = _limited(request, limit, "body_too_large"), []
+    while (message := await receive()).get("more_body"):
+        chunks.append(message["body"])
+    body: bytes = b"".join([*chunks, message["body"]])
+    if request.scope["state"]["headers"].get(b"content-encoding") in (b"gzip", b"deflate"):
+        try:
+            unpack = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
+            body = await asyncio.to_thread(unpack, body, limit + 1)
+        except zlib.error:
+            raise InputError("invalid_body", "The body is not compressed as it claims.") from None
+        if len(body) > limit:
+            raise _too_large("body_too_large", limit)
+    return body
+
+
+def parse_json(body: bytes, max_depth: int) -> Any:
+    try:
+        value = orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        reason = error.msg
+        if error.doc[error.pos : error.pos + 4].lstrip("-").lower().startswith(("nan", "inf")):
+            reason = "NaN and Infinity are not numbers in JSON; send null for a missing value"
+        raise InputError(
+            "invalid_json",
+            f"The body is not valid JSON at line {error.lineno}, column {error.colno}: {reason}.",
+        ) from None
+    check_depth(value, body, max_depth)
+    return value
+
+
+def check_depth(value: Any, text: bytes, max_depth: int) -> None:
+    # Once the brackets left over could not reach the limit, the rest need not be walked.
+    level, unseen = [value], text.count(b"[") + text.count(b"{")
+    for depth in range(max_depth + 1):
+        if not level or depth + unseen <= max_depth:
+            return
+        inside = (x.values() if type(x) is dict else x for x in level) if depth else [level]
+        level = [x for items in inside for x in items if type(x) in (list, dict)]
+        unseen -= len(level)
+    if level:
+        raise LimitError("json_too_deep", f"The JSON is nested over {max_depth} deep. Flatten it.")
+
+
+class JsonRoute(APIRoute):
+    """Reads a declared body as JSON under the limits, whatever Content-Type curl gave it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def read_first(request: Request) -> Response:
+            settings = context_of(request).settings
+            body = await read_body(request, settings.max_json_bytes)
+            value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
+            others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+            request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+            return await handle(_ParsedRequest(request, body, value))
+
+        return read_first if self.body_field else handle
+
+
+class _ParsedRequest(Request):
+    def __init__(self, request: Request, body: bytes, value: Any) -> None:
+        super().__init__(request.scope, request.receive)
+        self._parsed = body, value
+
+    async def body(self) -> bytes:
+        return self._parsed[0]
+
+    async def json(self) -> Any:
+        return self._parsed[1]
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: IO[bytes]
+    file_name: str
+    fields: dict[str, str]
+
+
+@asynccontextmanager
+async def receive_file(
+    request: Request, limit: int, code: str, fields: tuple[str, ...] = ()
+) -> AsyncIterator[Upload]:
+    """The multipart part `file`, or else the raw body, in a temporary file that has no name."""
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        with tempfile.TemporaryFile() as file:
+            pending, size = [], 0
+            async for chunk in Request(request.scope, _limited(request, limit, code)).stream():
+                pending.append(chunk)
+                if (size := size + len(chunk)) >= _WRITE_BYTES:
+                    await asyncio.to_thread(file.writelines, pending)
+                    pending, size = [], 0
+            file.writelines(pending)
+            yield Upload(file, "", {})
+        return
+    limited = Request(request.scope, _limited(request, limit, code, _FORM_OVERHEAD))
+    async with limited.form(max_files=1, max_fields=10) as form:
+        part = form.get("file")
+        if not isinstance(part, UploadFile):
+            detail = "The form has no file named `file`. With curl, use -F file=@table.csv."
+            raise InputError("missing_file", detail)
+        if unknown := form.keys() - {"file", *fields}:
+            detail = f"The form takes no {quoted(min(unknown))}. Options go in the query string."
+            raise InputError("unknown_field", detail)
+        if (part.size or 0) > limit:
+            raise _too_large(code, limit)
+        given = {name: str(form[name]) for name in fields if form.get(name)}
+        yield Upload(part.file, part.filename or "", given)
+
+
+# Reading a large table uses every core and several times its size, so they take turns.
+_large_files = asyncio.Semaphore(2)
+
+
+async def process_file(upload: Upload, work: Callable[[], Result]) -> Result:
+    upload.file.seek(0)
+    is_packed = upload.file.read(2) == b"\x1f\x8b"
+    if upload.file.seek(0, 2) < (100_000 if is_packed else 8 << 20):
+        return await run_in_threadpool(work)
+    async with _large_files:
+        return await run_in_threadpool(work)
