@@ -58,7 +58,9 @@ def find_classes(
             key(parse_number(entry.value, column.decimal or ".")): entry.value
             for entry in column.values
         }
-    levels = sorted(values) if wanted is None else _chosen(column, spelled, wanted)
+    levels = sorted(values, key=values.__getitem__ if column.kind == "number" else str)
+    if wanted is not None:
+        levels = _chosen(column, spelled, wanted)
     if len(levels) < 2:
         found = f"only one class, {quoted(spelled[levels[0]])}" if levels else "no labels"
         raise InputError(

@@ -65,19 +65,26 @@ class Evidence:
             return not self._has_numbers
         if not self.numbers:
             return self.words > 0 or self.new_values >= self.repeats
-        # Numbers can be names too: years, wavelengths, or the 0, 1, 2 of a DataFrame.
-        steps = Counter(b - a for a, b in pairwise(self._whole_numbers))
-        counts_up = len(self._whole_numbers) == self.numbers and steps[1] >= max(
-            self.numbers - 2, 1
-        )
         named = self.words + self.new_values
-        if counts_up and not self.repeats and (named or self._counts_from_zero):
-            return True
-        return named > 0 and named + 2 * self._outliers > self.numbers + self.repeats
+        outweighs = named > 0 and named + 2 * self._outliers > self.numbers + self.repeats
+        return outweighs or self._numbers_are_names
 
     @property
-    def _counts_from_zero(self) -> bool:
-        return self.numbers >= 4 and self._whole_numbers[:4] == [0, 1, 2, 3]
+    def _numbers_are_names(self) -> bool:
+        """Years, wavelengths, or the 0, 1, 2 of a DataFrame: they count up, unlike those below."""
+        numbers = self._whole_numbers
+        breaks = sum(b - a != 1 for a, b in pairwise(numbers))
+        # One break is the middle of a wide table, which is not looked at.
+        if self.repeats or len(numbers) < max(self.numbers, 2) or breaks > (len(numbers) > 4):
+            return False
+        signs = [
+            self.words,
+            self.new_values,
+            self.has_text_beside_words and numbers[0] == 0,
+            len(numbers) >= 4 and numbers[0] == 0,
+            len(numbers) >= 3 and self._outliers == len(numbers),
+        ]
+        return any(signs) if len(numbers) >= 3 else bool(self.words or all(signs[1:3]))
 
     @property
     def is_units(self) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from linclf.arrays import Floats, Ints, spread
 from linclf.errors import counted, quoted
 from linclf.tables.casting import Numbers, has_codes, read_numbers
-from linclf.tables.keys import ALWAYS_MISSING, key, spell_number, tidy
+from linclf.tables.keys import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, key, spell_number, tidy
 from linclf.tables.numbers import decimal_shown_by, is_date, is_number
 from linclf.tables.profile import ColumnProfile, Decimal, Kind, ValueCount
 
@@ -70,7 +70,8 @@ class Cells:
     def typed(self, decimal: Decimal, may_change_decimal: bool) -> Column:
         warnings = []
         numeric = [value for value in self._probe if is_number(value)]
-        if 4 * len(numeric) >= len(self._probe):
+        filled = sum(key(value) not in MISSING_AMONG_NUMBERS for value in self._probe)
+        if numeric and 4 * len(numeric) >= filled:
             if may_change_decimal:
                 decimal = decimal_shown_by(numeric) or decimal
             numbers = read_numbers(self.values, decimal, self.missing)

@@ -87,6 +87,12 @@ def decide_layout(
         width = common_width(body) if len(body) > 2 else len(first)
         count = max(used_width(cells[:width]) for _, cells in body)
         names = [str(at) for at in range(count)]
+    if not count:
+        raise InputError(
+            "ragged_row",
+            f"Line {first_line:,} does not fit the lines below it. Mend it, or set `delimiter`.",
+            line=first_line,
+        )
 
     sample = [[cells[at] for _, cells in body if at < len(cells)] for at in range(count)]
     decimal, decimals = _decimals(sample, names, dialect, options, expected, warnings)

@@ -70,6 +70,8 @@ class Source:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 lines += count_lines(error.object[: error.start])
+                if is_first and not self.encoding.startswith("utf-16"):
+                    _refuse_binary(error.object)
             raise InputError(
                 "bad_encoding",
                 f"Line {lines:,} is not valid {self.encoding}. Save the file as UTF-8, or name "

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 import sqlalchemy as sa
-from dbos import DBOS, SetWorkflowID
+from dbos import DBOS, DBOSClient, SetWorkflowID
 
 from service.jobs.lease import next_turn
 from service.jobs.store import IS_ACTIVE
@@ -22,7 +22,7 @@ from service.storage.database import Database, Row
 from service.storage.locks import file_lock
 from service.storage.tables import jobs
 
-_QUEUE = "linclf-jobs"
+_APPLICATION, _QUEUE = "linclf", "linclf-jobs"
 # Fixed, because DBOS runs a job only on the version that queued it: an upgrade would strand it.
 _APPLICATION_VERSION = "1"
 _TURNS = sa.select(jobs.c.id, jobs.c.turn, jobs.c.beats).where(IS_ACTIVE)
@@ -39,10 +39,11 @@ class JobQueue:
     ) -> None:
         self._database, self._timeout = database, settings.worker_timeout_seconds
         self._silent_since: dict[tuple[str, int], float] = {}
+        url = _system_database(settings)
         DBOS(
             config={
-                "name": "linclf",
-                "system_database_url": _system_database(settings),
+                "name": _APPLICATION,
+                "system_database_url": url,
                 "application_version": _APPLICATION_VERSION,
                 # Two live processes with one id would run each other's jobs.
                 "executor_id": uuid.uuid4().hex,
@@ -62,16 +63,18 @@ class JobQueue:
         self._workflow = workflow
         # DBOS brings its own handler, and logs must have one format.
         logging.getLogger("dbos").handlers = logging.getLogger().handlers
+        # A queue registered after the launch is first polled a second later.
+        DBOS.migrate(url)
+        client = DBOSClient(system_database_url=url, application_name=_APPLICATION)
+        client.register_queue(_QUEUE, worker_concurrency=slots, polling_interval_sec=0.1)
+        client.destroy()
         DBOS.launch()
-        self._queue = DBOS.register_queue(
-            _QUEUE, worker_concurrency=slots, polling_interval_sec=0.1
-        )
 
     def dispatch(self) -> None:
         """Any number of workers may do this at once: DBOS takes each id one time."""
         for job in self._database.all(_NEW):
             with SetWorkflowID(_workflow_id(job)):
-                self._queue.enqueue(self._workflow, job["id"], job["turn"])
+                DBOS.enqueue_workflow(_QUEUE, self._workflow, job["id"], job["turn"])
             DBOS.wake_queue(_QUEUE)
             this_turn = (jobs.c.id == job["id"]) & (jobs.c.turn == job["turn"])
             self._database.change(sa.update(jobs).where(this_turn).values(dispatched=True))

@@ -24,7 +24,7 @@ from service.web.errors import error_response
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
-_QUIET_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
+_POLLED_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 
 
 class Gateway:
@@ -35,7 +35,7 @@ class Gateway:
         self._app, self._metrics = app, context.metrics
         self._access, self._prefix = Access(context.backend), context.settings.root_path
         self._direct = [(compile_path(path)[0], path, call) for path, call in direct_routes]
-        self._quiet = _QUIET_ROUTES | {path for path, _ in direct_routes}
+        self._predicting = {path for path, _ in direct_routes}
         self._id_format, self._serial = os.urandom(6).hex().encode() + b"-%x", count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -88,7 +88,8 @@ class Gateway:
 
     def _record(self, method: str, path: str, route: str, status: int, seconds: float) -> None:
         self._metrics.count_request(method, route, status, seconds)
-        level = logging.DEBUG if status < 400 and route in self._quiet else logging.INFO
+        is_routine = route in _POLLED_ROUTES or (status < 400 and route in self._predicting)
+        level = logging.DEBUG if is_routine else logging.INFO
         if log.isEnabledFor(level):
             shown, milliseconds = quote(path[:300]), round(1000 * seconds, 1)
             fields = {"method": method, "path": shown, "status": status, "ms": milliseconds}

@@ -1,0 +1,148 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import linclf
+from linclf import FoldedRecipe, InputError, Recipe, TuningRecipe, tuning
+from linclf.folds import assign_folds, hold_out
+from linclf.learning import rules
+from linclf.metrics import measure
+from tests.support.tables import blobs, customers, table
+
+
+@given(classes=st.integers(2, 5), is_logistic=st.booleans(), seed=st.integers(0, 999))
+def test_metrics_equal_scikit_learns(classes, is_logistic, seed):
+    random = np.random.default_rng(seed)
+    truth = np.r_[np.arange(classes), random.integers(0, classes, 40)]
+    scores = random.integers(-2, 3, (len(truth), rules.neuron_count(classes))).astype(float)
+    ours, predicted = measure(truth, scores, range(classes), is_logistic), rules.decide(scores)
+    assert ours.confusion_matrix == metrics.confusion_matrix(truth, predicted).tolist()
+    ranks = rules.probabilities(scores) if is_logistic and classes > 2 else rules.flattened(scores)
+    assert [ours.accuracy, ours.balanced_accuracy, ours.macro_f1, ours.roc_auc] == pytest.approx(
+        [
+            metrics.accuracy_score(truth, predicted),
+            metrics.balanced_accuracy_score(truth, predicted),
+            metrics.f1_score(truth, predicted, average="macro"),
+            metrics.roc_auc_score(np.eye(classes)[truth] if classes > 2 else truth, ranks),
+        ]
+    )
+    theirs = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    by_class = [(c.precision, c.recall, c.f1, c.support) for c in ours.per_class]
+    np.testing.assert_allclose(by_class, np.transpose(theirs))
+
+
+@given(st.lists(st.integers(5, 40), min_size=2, max_size=4), st.integers(2, 5), st.integers(0, 99))
+def test_folds_are_even_and_stratified(sizes, folds, seed):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    counts = pd.crosstab(labels, assign_folds(labels, folds, seed)).to_numpy()
+    assert counts.shape[1] == folds
+    assert np.ptp(counts, axis=1).max() <= 1 and np.ptp(counts.sum(axis=0)) <= 1
+
+
+def test_nothing_leaks_from_a_held_out_fold(monkeypatch):
+    data = pd.read_csv(io.StringIO(customers()))
+    is_held = assign_folds((data["churn"] == "yes").to_numpy(np.int32), 5, 0) == 0
+    poisoned = data.copy()
+    poisoned.loc[is_held, ["age", "spend", "plan"]] = [1e6, np.nan, "only in the fold"]
+    monkeypatch.setattr(tuning, "in_order", map)
+    weights, real_fit = [], tuning.fit
+
+    def recording_fit(*arguments, **options):
+        weights.append((run := real_fit(*arguments, **options)).state.weights)
+        return run
+
+    monkeypatch.setattr(tuning, "fit", recording_fit)
+    result = linclf.cross_validate(data, Recipe(target="churn"))
+    linclf.cross_validate(poisoned, Recipe(target="churn"))
+    np.testing.assert_array_equal(weights[0], weights[5])
+    assert weights[1].shape != weights[6].shape
+    alone = linclf.train(data[~is_held], Recipe(target="churn"))
+    assert linclf.evaluate(alone, data[is_held]).accuracy == result.fold_accuracies[0]
+    assert result.rows == len(data)
+
+
+def test_a_validation_fraction_is_held_out_of_everything():
+    data = pd.read_csv(io.StringIO(customers()))
+    settings = {"validation_fraction": 0.2, "epochs": 12}
+    model = linclf.train(data, Recipe(target="churn", hyperparameters=settings))
+    kept, held = hold_out((data["churn"] == "yes").to_numpy(np.int32), 0.2, 0)
+    alone = linclf.train(data.iloc[kept], Recipe(target="churn", hyperparameters={"epochs": 12}))
+    np.testing.assert_allclose(model.state.weights, alone.state.weights)
+    evaluation = linclf.evaluate(model, data.iloc[held]).model_dump(
+        exclude={"rows_left_out", "warnings"}
+    )
+    assert evaluation == model.training.validation_metrics.model_dump()
+    loss = metrics.log_loss(
+        data["churn"][held], model.predict_proba(data.iloc[held]), normalize=False
+    )
+    assert len(model.validation_costs) == 12 and model.validation_costs[-1] == pytest.approx(loss)
+
+
+def test_a_class_too_small_for_the_folds_is_named():
+    with pytest.raises(InputError, match="'maybe' has 2 rows, too few for 5 folds"):
+        linclf.cross_validate(table(customers() + "X,1,1,pro,Lyon,maybe\n" * 2), Recipe(target=-1))
+
+
+def test_tuning_ranks_the_candidates_and_trains_the_best():
+    data, grid = (
+        table(customers()),
+        {"learning_rate": [5, 1e-7, 1e-3], "standardize": [True, False]},
+    )
+    recipe = {"target": "churn", "algorithm": "adaline_gd"}
+    tuned = linclf.tune(data, TuningRecipe(**recipe, grid=grid, hyperparameters={"epochs": 30}))
+    best = tuned.leaderboard[0]
+    assert [row.status for row in tuned.leaderboard] == ["succeeded"] * 2 + ["diverged"] * 4
+    assert best.hyperparameters == {"learning_rate": 1e-3, "standardize": True, "epochs": 30}
+    same = FoldedRecipe(**recipe, hyperparameters=best.hyperparameters)
+    assert best.fold_scores == linclf.cross_validate(data, same).fold_accuracies
+    np.testing.assert_array_equal(tuned.model.state.weights, linclf.train(data, same).state.weights)
+
+
+def test_each_algorithm_in_a_grid_takes_the_settings_that_apply_to_it():
+    grid = {"algorithm": ["perceptron", "adaline_gd"], "activation": ["linear", "tanh"]}
+    rows = linclf.tune(table(customers()), TuningRecipe(target=-1, grid=grid)).leaderboard
+    assert sorted((row.algorithm, *row.hyperparameters.values()) for row in rows) == [
+        ("adaline_gd", "linear"), ("adaline_gd", "tanh"), ("perceptron",)
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "more"),
+    [
+        ("perceptron", {"average": True}),
+        ("adaline_sgd", {}),
+        ("logistic", {"batch_size": 1, "l2": 0}),
+    ],
+)
+def test_two_halves_give_the_weights_of_the_whole(algorithm, more):
+    X, y = blobs(80, 3, 3)
+    data = pd.DataFrame(X, columns=list("abc")).assign(y=y)
+    settings = {"learning_rate": 0.01, "epochs": 1, "shuffle": False, "standardize": False} | more
+    recipe = Recipe(target="y", algorithm=algorithm, hyperparameters=settings)
+    first = linclf.train(data[:40], recipe)
+    before = first.state.weights.copy()
+    both = linclf.update(first, data[40:])
+    np.testing.assert_array_equal(
+        both.state.coefficients, linclf.train(data, recipe).state.coefficients
+    )
+    np.testing.assert_array_equal(first.state.weights, before)
+
+
+@pytest.mark.parametrize("algorithm", ["perceptron", "adaline_gd", "adaline_sgd", "logistic"])
+def test_an_update_keeps_the_features_and_what_was_learned(algorithm):
+    settings = {"average": True} if algorithm == "perceptron" else {}
+    model = linclf.train(
+        table(customers()), Recipe(target=-1, algorithm=algorithm, hyperparameters=settings)
+    )
+    updated = linclf.update(model, [[75, 10, "gold", "Lyon", "YES"]])
+    assert updated.description.features == model.description.features
+    assert not np.array_equal(updated.state.weights, model.state.weights)
+    others = table(customers(seed=1))
+    assert (
+        linclf.evaluate(updated, others).accuracy > linclf.evaluate(model, others).accuracy - 0.03
+    )
