@@ -41,6 +41,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # Short waits for the interpreter keep predictions quick while a thread reads an upload.
         sys.setswitchinterval(0.001)
         gc.freeze()
+        processes.also_on_stop(lambda: setattr(context, "is_draining", True))
         yield
         context.helper.stop()
 

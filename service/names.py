@@ -11,6 +11,8 @@ from linclf.errors import InputError, quoted
 
 _LONGEST = 64
 _RULE = f"1 to {_LONGEST} letters, digits, '.', '_' or '-', starting with a letter or digit"
+# Any other suffix says something, as in adult.test beside adult.data.
+_FORMAT_SUFFIX = re.compile(r"(?i)(\.([ctp]sv|txt|tab|data?))?(\.gz)?$")
 
 
 def _is_allowed(char: str) -> bool:
@@ -26,7 +28,7 @@ def checked_name(given: str) -> str:
 
 
 def name_from_file(file_name: str) -> str:
-    stem = PurePosixPath(re.sub(r"(?i)\.gz$", "", file_name.replace("\\", "/"))).stem
+    stem = _FORMAT_SUFFIX.sub("", PurePosixPath(file_name.replace("\\", "/")).name)
     kept = "".join(c if _is_allowed(c) else " " for c in unicodedata.normalize("NFC", stem))
     name = re.sub(r"^[\W_]+", "", "-".join(kept.split()))[:_LONGEST]
     if not name:

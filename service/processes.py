@@ -1,10 +1,13 @@
 """Starting, watching and stopping the service's own processes."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from service.logs import log
@@ -28,6 +31,19 @@ def run_in_background(parent: int) -> None:
     """For a child whose work must never slow a prediction down."""
     os.nice(10)
     exit_with_parent(parent)
+
+
+def also_on_stop(notice: Callable[[], None]) -> None:
+    """Adds to uvicorn's signal handlers. It tells an app of a stop only once it has drained."""
+
+    def handle(earlier: Callable[..., None], *arguments: object) -> None:
+        notice()
+        earlier(*arguments)
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGTERM, signal.SIGINT):
+            if callable(earlier := signal.getsignal(number)):
+                signal.signal(number, partial(handle, earlier))
 
 
 def supervising_parent() -> int | None:

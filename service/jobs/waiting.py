@@ -8,6 +8,8 @@ from starlette.concurrency import run_in_threadpool
 
 from service.web.context import Context
 
+_SECONDS_WHILE_DRAINING = 1
+
 
 async def wait_for_job(
     context: Context, job_id: str, seconds: float, costs_from: int = 0
@@ -15,7 +17,9 @@ async def wait_for_job(
     """The job's document, once it is over or the time is up."""
     store, started = context.backend.jobs, time.monotonic()
     while (waited := time.monotonic() - started) < seconds:
-        if not await run_in_threadpool(store.is_active, job_id):
+        # A 202 now is better than a broken connection when the time to drain runs out.
+        must_leave = context.is_draining and waited > _SECONDS_WHILE_DRAINING
+        if must_leave or not await run_in_threadpool(store.is_active, job_id):
             break
         # Small jobs are answered promptly, and long ones are not polled hard.
         await asyncio.sleep(min(0.005 + waited / 50, 0.25, seconds - waited))

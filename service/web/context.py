@@ -18,6 +18,7 @@ class Context:
         self.metrics = Metrics(backend.jobs)
         self.helper = Helper()
         self.started_at = time.monotonic()
+        self.is_draining = False
 
 
 def context_of(request: Request) -> Context:

@@ -12,8 +12,8 @@ from service.web.parameters import example
 
 DESCRIPTION = """CSV in, prediction API out.
 
-The examples run as they are, top to bottom, on the built-in dataset `example-iris`
-(R. A. Fisher, 1936). Start with **Train a new version**, then **Predict rows**.
+The examples run as they are, top to bottom with DELETE last, on the built-in dataset
+`example-iris` (R. A. Fisher, 1936). Start with **Train a new version**, then **Predict rows**.
 From another machine, or in a container, press **Authorize** and give the API key first.
 """
 TAGS = [

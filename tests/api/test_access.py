@@ -2,10 +2,9 @@ import re
 import socket
 import stat
 
-import httpx
 import pytest
 
-from tests.support.server import Server, ok, refused
+from tests.support.server import STRANGER, Server, ok, refused
 
 OPEN = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
 FOR_PREDICTION = re.compile(r"/models/\{name\}/(predict|predict-csv|schema)|/v2.*")
@@ -20,7 +19,7 @@ def locked(tmp_path_factory):
 
 def status(server, method, path, key=None, **headers):
     headers |= {"Authorization": f"Bearer {key}"} if key else {}
-    return httpx.request(method, server.url + path, headers=headers, trust_env=False).status_code
+    return STRANGER.request(method, server.url + path, headers=headers).status_code
 
 
 def test_every_route_is_closed_to_no_key_and_most_to_the_predict_key(locked):

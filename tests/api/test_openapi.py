@@ -13,7 +13,8 @@ def operations(document):
     """In the order of Swagger UI, but with deleting last, as it would be for a person."""
     tags = [tag["name"] for tag in document["tags"]]
     found = [(m, path, op) for path, ops in document["paths"].items() for m, op in ops.items()]
-    return sorted(found, key=lambda entry: (entry[0] == "delete", tags.index(entry[2]["tags"][0])))
+    found.sort(key=lambda entry: tags.index(entry[2]["tags"][0]))
+    return [e for e in found if e[0] != "delete"] + [e for e in found[::-1] if e[0] == "delete"]
 
 
 def example_bodies(operation):

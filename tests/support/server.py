@@ -13,6 +13,8 @@ import httpx
 import psutil
 
 ROOT = Path(__file__).parents[2]
+# A caller with no key, who keeps no connection open.
+STRANGER = httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
 
 
 def free_port():
@@ -29,9 +31,9 @@ def eventually(condition, seconds=60, pause=0.02):
     return result
 
 
-def answers(url, **options):
+def answers(url):
     with suppress(httpx.TransportError):
-        return httpx.get(url, trust_env=False, **options).status_code == 200
+        return STRANGER.get(url).status_code == 200
     return False
 
 
