@@ -1,0 +1,1 @@
+"""linclf beside its peers, in one run, as ratios. `make bench` runs it."""

@@ -1,0 +1,83 @@
+"""Timing side by side, and the lines of the report."""
+
+import statistics
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+RATIO_HEADER = (
+    "| Work | linclf | Peer | Ratio | Must reach | Goal | Verdict |\n|---|---|---|---|---|---|---|"
+)
+
+
+def seconds_of(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def interleaved(measures, rounds):
+    """Each one's median. They take turns, so that a change in the machine's mood hits them all."""
+    results = {name: [] for name in measures}
+    for _ in range(rounds):
+        for name, measure in measures.items():
+            results[name].append(measure())
+    return {name: statistics.median(values) for name, values in results.items()}
+
+
+def race(ours, theirs, budget=2.0):
+    """The median seconds of each. Quick work gets a warm-up and more rounds."""
+    first = seconds_of(ours) + seconds_of(theirs)
+    rounds = min(max(3, int(budget / first)), 200)
+    timed = {"ours": lambda: seconds_of(ours), "theirs": lambda: seconds_of(theirs)}
+    return tuple(interleaved(timed, rounds).values())
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
+
+
+def report(work, ours, theirs, ratio, must=None, goal=None):
+    """A ratio above 1 is in linclf's favour."""
+    verdict = "" if must is None else "MISSED" if ratio < must else "reached"
+    verdict = "goal" if goal and ratio >= goal else verdict
+    targets = (f"{target:g}x" if target else "" for target in (must, goal))
+    print("", work, ours, theirs, f"{ratio:.1f}x", *targets, verdict, "", sep=" | ", flush=True)
+
+
+def report_times(work, ours, theirs, peer, must=None, goal=None):
+    report(work, duration(ours), f"{peer}: {duration(theirs)}", theirs / ours, must, goal)
+    return theirs / ours
+
+
+def report_bound(work, found, bound, shown):
+    """For a figure that must stay under a bound. The ratio is the room left."""
+    report(work, shown(found), f"bound: {shown(bound)}", bound / max(found, 1e-9), 1)
+
+
+def memory_of(processes):
+    """Proportional set size, which counts a page that two processes share once."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += process.memory_full_info().pss
+    return total
+
+
+@contextmanager
+def sampling(sample, pause):
+    """Calls `sample` over and over while the block runs, and yields the list of its results."""
+    results, is_done = [], threading.Event()
+
+    def repeat():
+        while not is_done.wait(pause):
+            results.append(sample())
+
+    (thread := threading.Thread(target=repeat)).start()
+    try:
+        yield results
+    finally:
+        is_done.set()
+        thread.join()

@@ -1,0 +1,65 @@
+"""linclf and the peer servers, each on loopback with its telemetry off."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.environments import PROGRAMS, programs_of
+from tests.support.server import Process, Server, free_port
+
+KEY = "benchmark"
+_QUIET = {"BENTOML_DO_NOT_TRACK": "true", "DO_NOT_TRACK": "1", "OMP_NUM_THREADS": "1"}
+
+
+def on_first_core():
+    return ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+
+
+def linclf_server(folder, one_core=False, **settings):
+    """At its defaults, with a key set. Metrics are always on."""
+    program = [*(on_first_core() if one_core else []), Path(sys.executable).with_name("linclf")]
+    return Server(folder / "data", program=program, api_key=KEY, **settings)
+
+
+class Peer(Process):
+    def __init__(self, name, folder, tables, batching=False):
+        programs, self.port = programs_of(name), free_port()
+        self.url, home = f"http://127.0.0.1:{self.port}", folder / f"{name}-{self.port}"
+        home.mkdir()
+        train = [programs / "python", PROGRAMS / "train.py", *tables]
+        subprocess.run(train, cwd=home, check=True)
+        listen = ["--host", "127.0.0.1", "--port", self.port]
+        command = {
+            "fastapi": [programs / "uvicorn", "fastapi_app:app", "--no-access-log", *listen],
+            "bentoml": [programs / "bentoml", "serve", "bento_app:Classifier", *listen],
+            "mlserver": [programs / "mlserver", "start", "."],
+        }[name]
+        if name == "mlserver":
+            self._configure_mlserver(home, batching)
+        env = os.environ | _QUIET | {"PYTHONPATH": str(PROGRAMS), "BENTOML_HOME": str(home)}
+        super().__init__([*on_first_core(), *command], home / "log", cwd=home, env=env)
+
+    def _configure_mlserver(self, home, batching):
+        """Inference in the server's own process and no access log: its fastest on one core."""
+        ports = {"http_port": self.port, "grpc_port": free_port(), "metrics_port": free_port()}
+        server = {"host": "127.0.0.1", "debug": False, "parallel_workers": 0, **ports}
+        model = {
+            "name": "numbers",
+            "implementation": "mlserver_sklearn.SKLearnModel",
+            "parameters": {"uri": "numbers.joblib"},
+        } | ({"max_batch_size": 16, "max_batch_time": 0.002} if batching else {})
+        (home / "settings.json").write_text(json.dumps(server))
+        (home / "model-settings.json").write_text(json.dumps(model))
+
+
+@contextmanager
+def killed_afterwards(processes):
+    try:
+        yield
+    finally:
+        for process in processes:
+            if hasattr(process, "process"):
+                process.kill()
