@@ -71,7 +71,7 @@ def test_the_image_does_the_main_job_as_any_user_with_no_writable_root(servers, 
     run(*buildah, "build", *base, *certificates, "--format=docker", "-t", "linclf", ROOT)
     config = json.loads(run(*buildah, "inspect", "--type=image", "linclf"))["Docker"]["config"]
     assert config["User"] == "10001:10001" and list(config["Volumes"]) == ["/data"]
-    assert "LINCLF_HOST=0.0.0.0" in config["Env"]
+    assert {"LINCLF_HOST=0.0.0.0", "LINCLF_DATA_DIR=/data/linclf"} <= set(config["Env"])
 
     container = run(*buildah, "from", "--pull-never", "linclf")
     root = Path(run(*buildah, "mount", container))
@@ -81,7 +81,9 @@ def test_the_image_does_the_main_job_as_any_user_with_no_writable_root(servers, 
     for folder in ("tmp", "var/tmp", "run/lock"):
         (root / folder).chmod(0o555)
     server = servers(start=False)
-    inside = [*buildah, "run", "--isolation=chroot", "--user=4242:4242", "-v", f"{volume}:/data"]
+    inside = [*buildah, "run", "--isolation=chroot", "--user=4242:4242", "-v", f"{volume}:/mnt"]
+    # buildah covers a declared volume with a folder of its own, so this one goes elsewhere.
+    inside += ["-e", "LINCLF_DATA_DIR=/mnt/linclf"]
     inside += ["-e", "LINCLF_HOST=127.0.0.1", "-e", f"LINCLF_PORT={server.port}", container]
     server.command = [*map(str, inside), *config["Entrypoint"], *config["Cmd"]]
     do_the_main_job(server)

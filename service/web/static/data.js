@@ -81,7 +81,7 @@ async function upload(file, name = null) {
     $("data-error").replaceChildren(error.message, taken ? action("Replace it", () => upload(file, taken)) : "");
     $("dataset").hidden = $("train").hidden = true;
     $("dataset-picker").value = "";
-    $("reading").hidden = Boolean(taken);
+    Object.assign($("reading"), { hidden: Boolean(taken), open: true });
     readAgain = () => upload(file, name);
   } finally {
     bar.hidden = true;
