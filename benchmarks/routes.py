@@ -11,7 +11,7 @@ from linclf.client import Client
 
 HEADER = "| Call | Iris | Large input | Large | Large ÷ Iris |\n|---|---|---|---|---|"
 
-IRIS, TALL, WIDE = "example-iris", "1,000,000 × 10", "2,000 × 5,000"
+IRIS, TALL, WIDE = "iris", "1,000,000 × 10", "2,000 × 5,000"
 LONG, MANY = "100,000 epochs", "10,000 versions"
 _NAMES = {IRIS: IRIS, TALL: "tall", WIDE: "wide", LONG: "long", MANY: "many"}
 # A route, and the large inputs to try it on. @ is the name of a dataset and of its model.
@@ -54,15 +54,15 @@ def every_route(folder):
         first = seconds_of(lambda: server.train(IRIS))
         print(f" | The first training after a start | {duration(first)} | | | |")
         files[IRIS] = folder / "iris.csv"
-        files[IRIS].write_bytes(server.get(f"/datasets/{IRIS}/file").content)
+        files[IRIS].write_bytes(server.get("/datasets/example-iris/file").content)
         frames[IRIS] = linclf.read_table(files[IRIS])
 
         def upload(name):
-            server.delete(f"/datasets/{name}-copy")
-            client.upload(files[name], f"{name}-copy")
+            server.delete(f"/datasets/{name}")
+            client.upload(files[name], name)
 
         def job(route, name, **body):
-            body = {"dataset": f"{name}-copy", **body}
+            body = {"dataset": name, **body}
             server.post(route.replace("@", name) + "?wait=600", json=body).raise_for_status()
 
         def score(name):
@@ -76,7 +76,7 @@ def every_route(folder):
         _compare("POST /models/@/predict-csv", score, [TALL, WIDE])
         _compare("Client.predict", lambda name: client.predict(name, frames[name]), [TALL, WIDE])
 
-        server.train("long", algorithm="adaline_gd", hyperparameters={"epochs": 100_000})
+        server.train("long", IRIS, algorithm="adaline_gd", hyperparameters={"epochs": 100_000})
         exports = {name: client.export(name) for name in (IRIS, "wide")}
 
         def add_version(name, model=None):

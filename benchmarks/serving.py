@@ -56,8 +56,8 @@ class Call:
         """Requests a second, and their p99."""
         (folder / "body").write_bytes(self.body)
         command = [
-            "taskset", "-c", str(max(os.sched_getaffinity(0))), "wrk", "-t1", "-c16", f"-d{_SECONDS}",
-            "--timeout=20", "-s", Path(__file__).with_name("load.lua"),
+            "taskset", "-c", str(max(os.sched_getaffinity(0))), "wrk", "-t1", "-c16",
+            f"-d{_SECONDS}", "--timeout=20", "-s", Path(__file__).with_name("load.lua"),
             *(f"-H{name}: {value}" for name, value in self.headers.items()),
             self.url, "--", folder / "body",
         ]  # fmt: skip

@@ -44,7 +44,7 @@ def _prefetch(_context: Any, address: Any) -> Any:
     return types.void(types.int64), generate
 
 
-@njit(**_OPTIONS)
+@_inlined
 def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
     """One neuron on one row: the cost's slope downhill in z, and the cost."""
     target = 1.0 if is_target else 0.0
@@ -67,10 +67,11 @@ def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
 
 
 @_inlined
-def _row_errors(rule: int, z: Floats, i: int, target: int, weight: float, costs: Floats) -> None:
+def _row_errors(
+    rule: int, z: Floats, i: int, neurons: int, target: int, weight: float, costs: Floats
+) -> None:
     """Turns the scores `z[i]` into weighted errors, and adds to each neuron's cost."""
-    neurons = z.shape[1]
-    if rule != SOFTMAX:
+    if neurons == 1 or rule != SOFTMAX:
         for k in range(neurons):
             error, cost = _neuron_error(rule, z[i, k], k == target)
             z[i, k] = weight * error
@@ -126,6 +127,73 @@ def shuffle(order: Ints, seed: int, epoch: int) -> None:
         order[j] = i
 
 
+@_inlined
+def _prefetch_row(numbers: Floats, codes: Ints, labels: Ints, i: int, size: int) -> None:
+    start = np.int64(numbers.ctypes.data) + i * 8 * numbers.shape[1]
+    for offset in range(0, size, _CACHE_LINE):
+        _prefetch(start + offset)
+    _prefetch(start + size - 8)
+    _prefetch(np.int64(codes.ctypes.data) + i * 4 * codes.shape[1])
+    _prefetch(np.int64(labels.ctypes.data) + i * 4)
+
+
+@_inlined
+def _epoch(
+    data: tuple[Floats, Ints, Ints, Floats, Ints],
+    learned: tuple[Floats, Floats, Floats, Floats, Floats],
+    task: tuple[int, int, float, int],
+    neurons: int,
+    batch_size: int,
+    decay: float,
+    averaging: bool,
+) -> None:
+    """A batch gathers its steps in `change`. For single rows, that is `weights` itself."""
+    numbers, codes, labels, class_weights, order = data
+    weights, change, lag, z, cost = learned
+    first_class, rule, rate, steps = task
+    (rows, dense), width, in_batch = numbers.shape, weights.shape[1], 0
+    fetched = min(8 * dense, _PREFETCH_BYTES // 4)
+    ahead = min(32, _PREFETCH_BYTES // (fetched + 1)) if numbers.size + codes.size > 1 << 16 else 0
+    for position in range(rows):
+        if ahead and position + ahead < rows:
+            # Shuffled rows defeat the processor's own prefetcher.
+            _prefetch_row(numbers, codes, labels, order[np.uint64(position + ahead)], fetched)
+        i: Any = np.uint32(order[position])
+        for k in range(neurons):
+            score = 0.0
+            for j in range(dense):
+                score += weights[k, j] * numbers[i, j]
+            z[0, k] = _add_sparse_score(weights, k, codes, i, score)
+        label = labels[i]
+        weight = class_weights[np.uint32(label)]
+        _row_errors(rule, z, 0, neurons, label - first_class, weight, cost)
+
+        in_batch += 1
+        batch_ends = batch_size == 1 or in_batch == batch_size or position == rows - 1
+        if batch_ends and decay:
+            shrink = decay * in_batch
+            for k in range(neurons):
+                if averaging:
+                    for j in range(width - 1):
+                        lag[k, j] -= steps * shrink * weights[k, j]
+                for j in range(width - 1):
+                    weights[k, j] *= 1 - shrink
+        for k in range(neurons):
+            error = z[0, k]
+            if error != 0:
+                _add_row(change, k, numbers, codes, i, rate * error)
+                if averaging:
+                    _add_row(lag, k, numbers, codes, i, steps * rate * error)
+        if batch_ends:
+            in_batch = 0
+            steps += 1
+            if batch_size > 1:
+                for k in range(neurons):
+                    for j in range(width):
+                        weights[k, j] += change[k, j]
+                        change[k, j] = 0.0
+
+
 @njit(
     (
         _NUMBERS, _CODES, _LABELS, _CLASS_WEIGHTS, _ORDER, _MATRIX, _MATRIX, _MATRIX,
@@ -156,64 +224,22 @@ def row_epochs(
     Neuron k stands for class `first_class + k`. `decay` is the share of the weights that one
     row's part of the penalty removes. A negative `seed` keeps `order` as it is given.
     """
-    rows, dense = numbers.shape
-    neurons, width = weights.shape
-    z = np.empty((1, neurons))
-    cost = np.empty(neurons)
-    # A batch gathers its change apart; a single row changes the weights directly.
-    change = weights if batch_size == 1 else np.zeros((neurons, width))
-    averaging = lag.size > 0
-    row_bytes = 8 * dense
-    fetched = min(row_bytes, _PREFETCH_BYTES // 4)
-    ahead = min(32, _PREFETCH_BYTES // (fetched + 1)) if numbers.size + codes.size > 1 << 16 else 0
-    numbers_at, codes_at = np.int64(numbers.ctypes.data), np.int64(codes.ctypes.data)
-    labels_at = np.int64(labels.ctypes.data)
-
+    data = numbers, codes, labels, class_weights, order
+    neurons, averaging = len(weights), lag.size > 0
+    z, cost = np.empty((1, neurons)), np.empty(neurons)
+    change = weights if batch_size == 1 else np.zeros(weights.shape)
+    is_plain = batch_size == 1 and not decay and not averaging
     for epoch in range(len(costs)):
         if seed >= 0:
             shuffle(order, seed, first_epoch + epoch)
         cost[:] = 0.0
-        in_batch = 0
-        for position in range(rows):
-            if ahead and position + ahead < rows:
-                # Shuffled rows defeat the processor's own prefetcher.
-                soon = np.int64(order[position + ahead])
-                for offset in range(0, fetched + _CACHE_LINE - 8, _CACHE_LINE):
-                    _prefetch(numbers_at + soon * row_bytes + min(offset, fetched - 8))
-                _prefetch(codes_at + soon * 4 * codes.shape[1])
-                _prefetch(labels_at + soon * 4)
-            i: Any = np.uint32(order[position])
-            for k in range(neurons):
-                score = 0.0
-                for j in range(dense):
-                    score += weights[k, j] * numbers[i, j]
-                z[0, k] = _add_sparse_score(weights, k, codes, i, score)
-            label = labels[i]
-            _row_errors(rule, z, 0, label - first_class, class_weights[np.uint32(label)], cost)
-
-            in_batch += 1
-            batch_ends = in_batch == batch_size or position == rows - 1
-            if batch_ends and decay:
-                shrink = decay * in_batch
-                for k in range(neurons):
-                    if averaging:
-                        for j in range(width - 1):
-                            lag[k, j] -= steps * shrink * weights[k, j]
-                    for j in range(width - 1):
-                        weights[k, j] *= 1 - shrink
-            for k in range(neurons):
-                if z[0, k] != 0:
-                    _add_row(change, k, numbers, codes, i, rate * z[0, k])
-                    if averaging:
-                        _add_row(lag, k, numbers, codes, i, steps * rate * z[0, k])
-            if batch_ends:
-                in_batch = 0
-                steps += 1
-                if batch_size > 1:
-                    for k in range(neurons):
-                        for j in range(width):
-                            weights[k, j] += change[k, j]
-                            change[k, j] = 0.0
+        task = first_class, rule, rate, steps + epoch * -(-len(order) // batch_size)
+        # With constants for arguments, the compiler strips the loop to what the usual run needs.
+        if is_plain and neurons == 1:
+            _epoch(data, (weights, weights, lag, z, cost), task, 1, 1, 0.0, False)
+        else:
+            learned = weights, change, lag, z, cost
+            _epoch(data, learned, task, neurons, batch_size, decay, averaging)
         for k in range(neurons):
             costs[epoch, k] = cost[k]
 
@@ -239,7 +265,7 @@ def batch_errors(
     for i in range(rows):
         for k in range(neurons):
             z[i, k] = _add_sparse_score(weights, k, codes, i, z[i, k])
-        _row_errors(rule, z, i, labels[i] - first_class, class_weights[labels[i]], cost)
+        _row_errors(rule, z, i, neurons, labels[i] - first_class, class_weights[labels[i]], cost)
         for k in range(neurons):
             _add_sparse_row(downhill, k, codes, i, z[i, k])
     total = 0.0

@@ -104,7 +104,8 @@ async def main(url):
     assert await client.is_server_live(url) and await client.is_server_ready(url)
     assert await client.is_model_ready(url, "v2-iris")
     rows = np.array([[5.1, 3.5, 1.4, 0.2], [6.7, 3.0, np.nan, 2.3]])
-    as_json, as_binary = InferInput("x", [2, 4], "FP64", rows.tolist()), InferInput("x", [2, 4], "FP64")
+    as_json = InferInput("x", [2, 4], "FP64", rows.tolist())
+    as_binary = InferInput("x", [2, 4], "FP64")
     as_binary.set_data_from_numpy(rows)
     for tensor in (as_json, as_binary):
         answer = await client.infer(url, InferRequest("v2-iris", [tensor]), model_name="v2-iris")
