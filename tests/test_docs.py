@@ -89,7 +89,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_settings_has_every_setting_and_its_default():
-    rows = re.findall(r"^\| `LINCLF_(\w+)` \| `?(.*?)`? \|", (DOCS / "settings.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `LINCLF_(\w+)` \| `?(.*?)`? \|", (DOCS / "settings.md").read_text(), re.M
+    )
     assert dict(rows) == {
         name.upper(): "unset" if field.default in (None, "") else str(field.default).lower()
         for name, field in Settings.model_fields.items()

@@ -61,6 +61,12 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
     return labels
 
 
+def distinct(labels: Any) -> NDArray[Any]:
+    """Asking for counts makes numpy sort, which for numbers is much quicker than its hashing."""
+    labels = np.asarray(labels)
+    return np.unique(np.unique_counts(labels).values if labels.dtype.kind in "biuf" else labels)
+
+
 def positions_in(classes: NDArray[Any], labels: NDArray[Any]) -> Ints:
     positions: Ints
     if len(classes) == 2:

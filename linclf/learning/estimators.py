@@ -90,7 +90,8 @@ class LinearClassifier:
         start: State | None = getattr(self, "state_", None)
         matrix = self._checked(X) if start else conventions.as_matrix(X)
         given = conventions.as_labels(y, len(matrix))
-        known = self.classes_ if start else np.unique(given if classes is None else classes)
+        named = given if classes is None else classes
+        known = self.classes_ if start else conventions.distinct(named)
         if len(known) < 2:
             raise ValueError("y holds only one class, and a classifier needs two or more.")
         labels = conventions.positions_in(known, given)

@@ -31,6 +31,7 @@ _CODES, _LABELS = types.int32[:, ::1].copy(readonly=True), _ORDER.copy(readonly=
 
 _CACHE_LINE = 64
 _PREFETCH_BYTES = 6144
+_STRETCH_CELLS = 2048
 
 
 @intrinsic
@@ -59,7 +60,9 @@ def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
         output = (1.0 if z >= 0 else small) / (1 + small)
         error = target - output
         if rule == LOGISTIC:
-            return error, math.log1p(small) + max((1 - 2 * target) * z, 0.0)
+            # log1p is slower than log, and only tiny values need it.
+            softness = math.log(1 + small) if small > 1e-5 else small * (1 - small / 2)
+            return error, softness + max((1 - 2 * target) * z, 0.0)
         return error * output * (1 - output), 0.5 * error * error
     output = math.tanh(z)
     error = 2 * target - 1 - output
@@ -92,7 +95,10 @@ def _row_errors(
 
 
 @_inlined
-def _add_sparse_score(weights: Floats, k: int, codes: Ints, i: int, score: float) -> float:
+def _score(weights: Floats, k: int, numbers: Floats, codes: Ints, i: Any) -> float:
+    score = 0.0
+    for j in range(numbers.shape[1]):
+        score += weights[k, j] * numbers[i, j]
     for j in range(codes.shape[1]):
         if codes[i, j] >= 0:
             score += weights[k, codes[i, j]]
@@ -100,18 +106,13 @@ def _add_sparse_score(weights: Floats, k: int, codes: Ints, i: int, score: float
 
 
 @_inlined
-def _add_sparse_row(into: Floats, k: int, codes: Ints, i: int, times: float) -> None:
+def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: Any, times: float) -> None:
+    for j in range(numbers.shape[1]):
+        into[k, j] += times * numbers[i, j]
     for j in range(codes.shape[1]):
         if codes[i, j] >= 0:
             into[k, codes[i, j]] += times
     into[k, into.shape[1] - 1] += times
-
-
-@_inlined
-def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: int, times: float) -> None:
-    for j in range(numbers.shape[1]):
-        into[k, j] += times * numbers[i, j]
-    _add_sparse_row(into, k, codes, i, times)
 
 
 @njit((_ORDER, _INT, _INT), **_OPTIONS)
@@ -158,12 +159,9 @@ def _epoch(
         if ahead and position + ahead < rows:
             # Shuffled rows defeat the processor's own prefetcher.
             _prefetch_row(numbers, codes, labels, order[np.uint64(position + ahead)], fetched)
-        i: Any = np.uint32(order[position])
+        i = np.uint64(order[position])
         for k in range(neurons):
-            score = 0.0
-            for j in range(dense):
-                score += weights[k, j] * numbers[i, j]
-            z[0, k] = _add_sparse_score(weights, k, codes, i, score)
+            z[0, k] = _score(weights, k, numbers, codes, i)
         label = labels[i]
         weight = class_weights[np.uint32(label)]
         _row_errors(rule, z, 0, neurons, label - first_class, weight, cost)
@@ -244,9 +242,12 @@ def row_epochs(
             costs[epoch, k] = cost[k]
 
 
-@njit((_MATRIX, _CODES, _LABELS, _CLASS_WEIGHTS, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS)
+@njit(
+    (_MATRIX, _NUMBERS, _CODES, _LABELS, _CLASS_WEIGHTS, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS
+)
 def batch_errors(
     z: Floats,
+    numbers: Floats,
     codes: Ints,
     labels: Ints,
     class_weights: Floats,
@@ -255,19 +256,25 @@ def batch_errors(
     first_class: int,
     rule: int,
 ) -> float:
-    """The part of a full batch that BLAS cannot do. Returns the cost.
+    """Adds these rows' gradient to `downhill`, and returns their cost.
 
-    `z` comes in as the scores of the numbers alone and leaves as errors. The gradient of the
-    one-hot columns and the bias is added to `downhill`.
+    `z` comes in as the scores of any numbers that are left to BLAS, and leaves as errors.
     """
     rows, neurons = z.shape
     cost = np.zeros(neurons)
-    for i in range(rows):
+    # In stretches that stay in the cache, so that no row waits for the one before it.
+    stretch = 1 + _STRETCH_CELLS // (numbers.shape[1] + 32)
+    for start in range(0, rows, stretch):
+        first, end = np.uint64(start), np.uint64(min(start + stretch, rows))
         for k in range(neurons):
-            z[i, k] = _add_sparse_score(weights, k, codes, i, z[i, k])
-        _row_errors(rule, z, i, neurons, labels[i] - first_class, class_weights[labels[i]], cost)
+            for i in range(first, end):
+                z[i, k] += _score(weights, k, numbers, codes, i)
+        for i in range(first, end):
+            label = labels[i]
+            _row_errors(rule, z, i, neurons, label - first_class, class_weights[label], cost)
         for k in range(neurons):
-            _add_sparse_row(downhill, k, codes, i, z[i, k])
+            for i in range(first, end):
+                _add_row(downhill, k, numbers, codes, i, z[i, k])
     total = 0.0
     for k in range(neurons):
         total += cost[k]

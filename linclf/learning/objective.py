@@ -55,19 +55,23 @@ class Objective:
 
     def unpenalised(self, weights: Floats) -> tuple[float, Floats]:
         numbers, codes = self.design.numbers, self.design.codes
-        dense = numbers.shape[1]
+        dense, first_class, rule = numbers.shape[1], self.first_class, self.rule.code
+        # BLAS gains by sharing a row among neurons. With one, the kernel's single pass is quicker.
+        by_blas = len(weights) > 1
         across = np.ascontiguousarray(weights[:, :dense].T)
-        first_class, rule = self.first_class, self.rule.code
 
         def add(rows: slice, total: Floats) -> None:
-            downhill, z = total[1:].reshape(weights.shape), numbers[rows] @ across
+            downhill, block = total[1:].reshape(weights.shape), numbers[rows]
+            z = block @ across if by_blas else np.zeros((len(block), 1))
             total[0] += kernels.batch_errors(
-                z, codes[rows], self.labels[rows], self.class_weights,
-                weights, downhill, first_class, rule,
+                z, block[:, :0] if by_blas else block, codes[rows], self.labels[rows],
+                self.class_weights, weights, downhill, first_class, rule,
             )  # fmt: skip
-            downhill[:, :dense] += z.T @ numbers[rows]
+            if by_blas:
+                downhill[:, :dense] += z.T @ block
 
-        total = self._sum_blocks(add, (1 + weights.size,))
+        least_rows = 0 if by_blas else _PART_CELLS // (2 * self.design.row_cells)
+        total = self._sum_blocks(add, (1 + weights.size,), least_rows)
         return float(total[0]), total[1:].reshape(weights.shape)
 
     @cached_property
@@ -88,7 +92,7 @@ class Objective:
             gram[:dense, :dense] += scaled.T @ scaled
             kernels.add_sparse_gram(block, codes[rows], weights, gram)
 
-        gram = self._sum_blocks(add, (size, size), least_rows=4 * dense)
+        gram = self._sum_blocks(add, (size, size), least_rows=max(4 * dense, 2_000))
         gram[:dense, dense:] = gram[dense:, :dense].T
         return gram
 

@@ -30,6 +30,8 @@ _SETTLING: dict[Solver, tuple[float, int]] = {
     "batch": (1e-6, 1),
     "stochastic": (1e-4, 10),
 }
+# On a large table every pass counts, and the loss's last digits are far below its noise.
+_LARGE_CELLS, _LARGE_TOLERANCE = 500_000, 1e-6
 
 
 @dataclass
@@ -69,7 +71,7 @@ def fit(
     with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
         run, epochs = _begin(objective, algorithm, settings, batch_size, start, validation is None)
         runaway = Runaway(objective, batch_size, run.solver == "batch", run.state)
-        settling, limit = _settling(settings, run.solver), settings.epochs or EPOCH_LIMIT
+        settling, limit = _settling(settings, run.solver, design), settings.epochs or EPOCH_LIMIT
         held_out = validation and replace(objective, design=validation[0], labels=validation[1])
         for costs in epochs:
             run.costs += costs
@@ -118,7 +120,7 @@ def _begin(
         sample = curvature_sample(objective)
         # L-BFGS sizes its own steps. This rate is the one that later updates use.
         state.learning_rate = rate_for_stiffness(sample, float(sample.row_norms.sum()))
-        settling = _settling(settings, "lbfgs")
+        settling = _settling(settings, "lbfgs", objective.design)
         tolerance = settling.tolerance if settling else 0.0
         return Run(state, "lbfgs"), quasi_newton_epochs(objective, sample, state, tolerance)
 
@@ -135,8 +137,10 @@ def _begin(
     return Run(state, "stochastic"), row_epochs(objective, state, batch_size, seed, fixed_epochs)
 
 
-def _settling(settings: Hyperparameters, solver: Solver) -> Settling | None:
+def _settling(settings: Hyperparameters, solver: Solver, design: Design) -> Settling | None:
     tolerance, patience = _SETTLING[solver]
+    if design.cells > _LARGE_CELLS:
+        tolerance = max(tolerance, _LARGE_TOLERANCE)
     if settings.tolerance is not None:
         return Settling(settings.tolerance, patience)
     return None if settings.epochs else Settling(tolerance, patience)
