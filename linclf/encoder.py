@@ -1,10 +1,10 @@
 """The one transform from a user's values to a `Design`, for training and prediction alike."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, chain
-from operator import itemgetter
+from itertools import accumulate, chain, cycle
+from operator import getitem, itemgetter
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,15 @@ class Unseen:
             f"{place(self.row)}, column {quoted(self.feature)}: {quoted(self.value)} was not seen "
             "in training. Send a known category, or drop `strict` to count it as neutral.",
         )
+
+
+def by_feature(entries: Iterable[Unseen]) -> list[Unseen]:
+    """Each feature's first entry, with the count of them all."""
+    found: dict[str, Unseen] = {}
+    for entry in entries:
+        first = found.get(entry.feature)
+        found[entry.feature] = replace(first, count=first.count + entry.count) if first else entry
+    return list(found.values())
 
 
 @dataclass
@@ -108,11 +117,12 @@ class Encoder:
             return Encoded(Design.dense(numbers))
         try:
             # Nearly always, every cell is spelled exactly as it was in training.
-            known = [list(map(dict.__getitem__, exact, pick_categories(row))) for row in rows]
+            words = chain.from_iterable(map(pick_categories, rows))
+            known = np.fromiter(map(getitem, cycle(exact), words), np.int32)
         except (KeyError, TypeError):
-            by_feature = zip(*map(pick_categories, rows), strict=True)
-            return self._with_codes(numbers, [from_cells(cells, place) for cells in by_feature])
-        return Encoded(Design(numbers, np.array(known, np.int32), self.width))
+            columns = zip(*map(pick_categories, rows), strict=True)
+            return self._with_codes(numbers, [from_cells(column, place) for column in columns])
+        return Encoded(Design(numbers, known.reshape(len(rows), -1), self.width))
 
     def from_columns(
         self, columns: Sequence[ColumnData], place: Place, rows: Ints | None = None

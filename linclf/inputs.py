@@ -7,7 +7,7 @@ import numpy as np
 
 from linclf.encoder import Encoded, Encoder, in_request, picker
 from linclf.errors import InputError, counted, listed, quoted
-from linclf.tables.columns import from_series
+from linclf.tables.columns import Place, from_series
 from linclf.tables.keys import key
 
 
@@ -29,7 +29,9 @@ def locate(wanted: Sequence[str], available: Sequence[object], where: str) -> li
     return [exact.get(name, by_key[key(name)][0]) for name in wanted]
 
 
-def in_order_of(names: Sequence[str], rows: Sequence[Any]) -> Sequence[Sequence[Any]]:
+def in_order_of(
+    names: Sequence[str], rows: Sequence[Any], place: Place = in_request
+) -> Sequence[Sequence[Any]]:
     """Rows given by name or by position, all by position."""
     if not rows:
         raise InputError("no_rows", "`rows` is empty. Send at least one row.")
@@ -45,18 +47,18 @@ def in_order_of(names: Sequence[str], rows: Sequence[Any]) -> Sequence[Sequence[
     for at, row in enumerate(rows):
         if isinstance(row, dict):
             if (keys := tuple(row)) not in pickers:
-                pickers[keys] = picker([keys[i] for i in locate(names, keys, in_request(at))])
+                pickers[keys] = picker([keys[i] for i in locate(names, keys, place(at))])
             row = pickers[keys](row)
         elif not isinstance(row, list | tuple):
             raise InputError(
                 "invalid_row",
-                f"{in_request(at)} is a single value. Send each row as a list or an object, as "
+                f"{place(at)} is a single value. Send each row as a list or an object, as "
                 'in {"rows": [[1, 2]]}.',
             )
         elif len(row) != len(names):
             raise InputError(
                 "wrong_width",
-                f"{in_request(at)} has {counted(len(row), 'value')}, but the model takes "
+                f"{place(at)} has {counted(len(row), 'value')}, but the model takes "
                 f"{len(names):,}: {listed(names)}.",
             )
         ordered.append(row)

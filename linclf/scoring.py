@@ -2,14 +2,14 @@
 
 import codecs
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
 from linclf.arrays import Floats
-from linclf.encoder import Unseen, not_a_number
+from linclf.encoder import Unseen, by_feature, not_a_number
 from linclf.errors import InputError, counted, listed
 from linclf.features import Feature
 from linclf.inputs import locate
@@ -92,20 +92,16 @@ def score_file(
         header = [defused(pa.array([name])) for name in [*layout.header_cells, *added]]
         out.write(to_csv(header, delimiter))
     rows, skipped = 0, dict[int, str]()
-    unseen: dict[str, Unseen] = {}
+    unseen: list[Unseen] = []
     for text, count, block_unseen, block_skipped in in_order(score, read_blocks(source, layout)):
         out.write(text)
         rows += count
         skipped |= block_skipped
-        for entry in block_unseen:
-            first = unseen.get(entry.feature)
-            unseen[entry.feature] = (
-                replace(first, count=first.count + entry.count) if first else entry
-            )
+        unseen = by_feature(unseen + block_unseen)
     if not rows:
         raise no_rows()
-    warnings = layout.warnings + skipped_warnings(skipped) + [u.warning for u in unseen.values()]
-    return Scored(rows, list(unseen.values()), warnings)
+    warnings = layout.warnings + skipped_warnings(skipped) + [u.warning for u in unseen]
+    return Scored(rows, unseen, warnings)
 
 
 def _added_names(model: Model, include: Collection[str]) -> list[str]:

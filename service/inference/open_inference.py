@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from linclf.encoder import Encoded
 from linclf.errors import InputError, quoted
 from service.inference.infer import describe_inputs, describe_outputs, encode_tensors, infer
-from service.inference.routes import known_name, respond
+from service.inference.routes import is_small, known_name, respond
 from service.inference.tensors import (
     HEADER_LENGTH,
     InferenceRequest,
@@ -20,7 +20,7 @@ from service.inference.tensors import (
 )
 from service.models.cache import Served
 from service.training.examples import FLOWER
-from service.web.bodies import SMALL_BODY, read_body
+from service.web.bodies import read_body
 from service.web.context import App, context_of
 from service.web.openapi import path_parameter, schema_of
 from service.web.probes import check_ready
@@ -32,8 +32,6 @@ _EXAMPLE = {
         {"name": n, "shape": [1], "datatype": "FP64", "data": [x]} for n, x in FLOWER.items()
     ]
 }
-# Binary numbers need no parsing, so much more of them still counts as a small request.
-_SMALL_BINARY = 1 << 20
 
 
 class ServerMetadata(BaseModel):
@@ -123,11 +121,8 @@ async def model_infer(request: Request) -> Response:
         encoded = encode_tensors(served.model.encoder, tensors)
         return encoded, infer(served, parsed, encoded)
 
-    is_plain = header_length and len(header_length) < 4 and b"BYTES" not in body[:1000]
-    weight = len(body) * max(1, len(served.model.classes) // len(served.model.features))
-    return await respond(
-        context, served, weight < (_SMALL_BINARY if is_plain else SMALL_BODY), work
-    )
+    on_loop = is_small(served, len(body), not served.model.encoder.categories, has_scores=True)
+    return await respond(context, served, on_loop, work)
 
 
 def _add_model_routes(path: str, suffix: str, **examples: str) -> tuple[str, Any]:

@@ -7,19 +7,19 @@ from functools import lru_cache
 from typing import Annotated, Any
 from urllib.parse import parse_qs
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
-from starlette.concurrency import run_in_threadpool
 
 from linclf.encoder import Encoded
 from linclf.tables.profile import ReadOptions
-from service.inference.predict import answer, read_rows
+from service.inference.predict import answer, may_be_matrix, read_rows
 from service.inference.schemas import FileOptions, Prediction, PredictOptions, Rows
 from service.models.cache import Served
 from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
-from service.web.bodies import SMALL_BODY, process_file, read_body, receive_file
+from service.web.bodies import process_file, read_body, receive_file
 from service.web.context import App, Context, context_of
 from service.web.errors import invalid_request
 from service.web.openapi import path_parameter, query_parameters, schema_of
@@ -37,6 +37,10 @@ _ROWS = examples(
 )
 _EXAMPLE_CSV = f"id,{','.join(FLOWER)}\na,5.1,3.5,1.4,0.2\nb,6.4,3.2,4.5,1.5\n"
 _WARNINGS_HEADER_BYTES = 3_000
+# A few milliseconds of work, which a thread would only make longer. Plain numbers read faster.
+_SMALL_BODY, _SMALL_NUMBERS = 400 << 10, 1500 << 10
+# The work holds the interpreter, so more threads than this would only queue for it.
+_large_requests = CapacityLimiter(2)
 
 known_name = lru_cache(1024)(checked_name)
 
@@ -52,11 +56,20 @@ def predict_options(query: bytes) -> PredictOptions:
         raise invalid_request(error.errors()) from None
 
 
+def is_small(served: Served, size: int, is_numbers: bool, has_scores: bool) -> bool:
+    """Whether a body of this size, and its answer, are quick enough for the event loop."""
+    encoder, neurons = served.model.encoder, len(served.model.scores.bias)
+    growth = 1 + neurons * (8 if has_scores else 1) // (2 * len(encoder.names) + 8)
+    return size * growth < (_SMALL_NUMBERS if is_numbers else _SMALL_BODY)
+
+
 async def respond(
-    context: Context, served: Served, is_small: bool, work: Callable[[], tuple[Encoded, Response]]
+    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Encoded, Response]]
 ) -> Response:
-    """Runs a prediction, off the event loop unless it is small, and counts its rows."""
-    encoded, response = work() if is_small else await run_in_threadpool(work)
+    """Runs a prediction, and counts its rows."""
+    encoded, response = (
+        work() if on_loop else await to_thread.run_sync(work, limiter=_large_requests)
+    )
     unseen = sum(entry.count for entry in encoded.unseen) if encoded.unseen else 0
     context.metrics.count_rows(served.name, len(encoded.design), unseen)
     return response
@@ -85,8 +98,10 @@ async def predict(request: Request) -> Response:
         encoded = read_rows(served.model.encoder, body, settings.max_json_depth)
         return encoded, json_response(answer(served, encoded, options))
 
-    weight = len(body) * len(served.model.classes) if options.include else len(body)
-    return await respond(context, served, weight < SMALL_BODY, work)
+    size = len(body) * (8 * len(served.model.classes) if "contributions" in options.include else 1)
+    is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.encoder, body)
+    on_loop = is_small(served, size, is_numbers, bool(options.include))
+    return await respond(context, served, on_loop, work)
 
 
 DIRECT_ROUTES = [(_PREDICT, predict)]

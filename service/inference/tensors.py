@@ -3,14 +3,18 @@
 import json
 import math
 import struct
+from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
 import orjson
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
+from simdjson import Array
 
+from linclf.arrays import Floats
 from linclf.errors import InputError, quoted
+from service.inference import large_json
 from service.web.bodies import check_depth
 from service.web.errors import invalid_request
 
@@ -70,9 +74,10 @@ def read_request(
     end = int(header_length[:12]) if header_length else len(body)
     text, binary = body[:end], memoryview(body)[end:]
     try:
+        rest, numbers = _take_numbers(text)
         # tritonclient writes a missing number as the bare word NaN, which only `json` takes.
-        given = json.loads(text) if b"NaN" in text else orjson.loads(text)
-        check_depth(given, text, max_depth)
+        given = json.loads(rest) if b"NaN" in rest else orjson.loads(rest)
+        check_depth(given, rest, max_depth)
         request = InferenceRequest.model_validate(given)
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
@@ -81,12 +86,12 @@ def read_request(
     except (ValueError, RecursionError):
         raise InputError("invalid_json", "The request is not valid JSON.") from None
     tensors = {}
-    for tensor in request.inputs:
+    for at, tensor in enumerate(request.inputs):
         if tensor.datatype not in (*_DTYPES, "BYTES"):
             raise _invalid(f"The datatype {quoted(tensor.datatype)} is not supported.")
         size = (tensor.parameters or {}).get("binary_data_size")
         if size is None:
-            values = _from_json(tensor)
+            values = numbers[at] if at in numbers else _from_json(tensor)
         elif type(size) is int and 0 <= size <= len(binary):
             values, binary = _from_binary(tensor, binary[:size]), binary[size:]
         else:
@@ -100,6 +105,27 @@ def read_request(
     if len(binary) or len(tensors) < len(request.inputs):
         raise _invalid("The body holds bytes that no tensor claims, or two tensors of one name.")
     return request, tensors
+
+
+def _take_numbers(text: bytes) -> tuple[bytes, dict[int, Floats]]:
+    """The request without the data that is plain numbers, and that data by its input's position."""
+    if len(text) < large_json.WORTH_BYTES:
+        return text, {}
+    numbers, lists, inputs = {}, 0, []
+    with suppress(*large_json.UNUSUAL):
+        request = large_json.parse(text)
+        for at, tensor in enumerate(request["inputs"]):
+            with suppress(*large_json.UNUSUAL):
+                data = tensor["data"]
+                width = tensor["shape"][1] if type(data[0]) is Array else None
+                numbers[at] = large_json.flat_numbers(data, width)
+                lists += 1 if width is None else 1 + len(data)
+            inputs.append({k: tensor[k] for k in tensor if k != "data" or at not in numbers})
+        fields = {name: request[name] for name in request} | {"inputs": inputs}
+        rest = orjson.dumps(fields, default=lambda proxy: orjson.Fragment(proxy.mini))
+        if large_json.count(text, "[") == rest.count(b"[") + lists:
+            return rest, numbers
+    return text, {}
 
 
 def _from_json(tensor: Tensor) -> NDArray[Any]:

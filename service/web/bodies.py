@@ -21,8 +21,6 @@ from service.web.context import context_of
 
 Result = TypeVar("Result")
 
-# A smaller body is handled sooner than a thread could be woken for it.
-SMALL_BODY = 128 << 10
 _WRITE_BYTES = 2 << 20
 _FORM_OVERHEAD = 4096
 
