@@ -81,7 +81,8 @@ def test_the_examples_print_what_the_page_shows(page, servers, tmp_path, monkeyp
 @each_page(PAGES)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-        assert (target := page.parent / (file or page.name)).exists(), file
+        target = page.parent / (file or page.name)
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
             assert anchor in [heading.replace(" ", "-") for heading in headings]

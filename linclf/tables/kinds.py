@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from linclf.arrays import Floats, Ints, spread
 from linclf.errors import counted, quoted
 from linclf.tables.casting import Numbers, has_codes, read_numbers
-from linclf.tables.keys import ALWAYS_MISSING, MISSING_AMONG_NUMBERS, key, spell_number, tidy
-from linclf.tables.numbers import decimal_shown_by, is_date, is_number
+from linclf.tables.keys import ALWAYS_MISSING, key, spell_number, tidy
+from linclf.tables.numbers import decimal_shown_by, is_date, parse_number
 from linclf.tables.profile import ColumnProfile, Decimal, Kind, ValueCount
 
 # A number column with no more values than this keeps their spellings, for use as labels.
 FEW_VALUES = 50
-_PROBED_VALUES = 300
+_PROBED_VALUES, _GLANCED_VALUES = 300, 60
 _MERGED_VALUES = 200_000
 _STRAY_WORDS = 1_000
 
@@ -69,9 +69,11 @@ class Cells:
 
     def typed(self, decimal: Decimal, may_change_decimal: bool) -> Column:
         warnings = []
-        numeric = [value for value in self._probe if is_number(value)]
-        filled = sum(key(value) not in MISSING_AMONG_NUMBERS for value in self._probe)
-        if numeric and 4 * len(numeric) >= filled:
+        # A glance spares a column of words the full reading, which is what decides.
+        glance = self._probe[spread(len(self._probe), _GLANCED_VALUES)]
+        parsed = [parse_number(value, ".") for value in glance]
+        numeric = [x for x, n in zip(glance, parsed, strict=True) if n is not None and n == n]
+        if numeric and 3 * len(numeric) >= parsed.count(None):
             if may_change_decimal:
                 decimal = decimal_shown_by(numeric) or decimal
             numbers = read_numbers(self.values, decimal, self.missing)

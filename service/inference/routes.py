@@ -40,7 +40,7 @@ _WARNINGS_HEADER_BYTES = 3_000
 # A few milliseconds of work, which a thread would only make longer. Plain numbers read faster.
 _SMALL_BODY, _SMALL_NUMBERS = 400 << 10, 1500 << 10
 # The work holds the interpreter, so more threads than this would only queue for it.
-_large_requests = CapacityLimiter(2)
+_threads = CapacityLimiter(2)
 
 known_name = lru_cache(1024)(checked_name)
 
@@ -67,9 +67,7 @@ async def respond(
     context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Encoded, Response]]
 ) -> Response:
     """Runs a prediction, and counts its rows."""
-    encoded, response = (
-        work() if on_loop else await to_thread.run_sync(work, limiter=_large_requests)
-    )
+    encoded, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
     unseen = sum(entry.count for entry in encoded.unseen) if encoded.unseen else 0
     context.metrics.count_rows(served.name, len(encoded.design), unseen)
     return response

@@ -115,6 +115,35 @@ def test_large_requests_answer_as_small_ones_do(server):
         np.testing.assert_allclose(whole["scores"][:10], few["scores"], rtol=1e-12)
 
 
+@pytest.mark.parametrize("count", [500, 200_000])
+@pytest.mark.parametrize(
+    ("odd", "code"),
+    [
+        ([[1, 2, 3], [4, 5, 6, 7, 8]], "wrong_width"),
+        ([[1, 2, [3, 4], []]], "not_a_number"),
+        ([[1, 2, 3, True]], "not_a_number"),
+        ([[1, 2, 3, 1e200]], "not_a_number"),
+        (["four"], "invalid_row"),
+    ],
+)
+def test_a_bad_row_among_many_is_named(server, count, odd, code):
+    rows = [[5.1, 3.5, 1.4, 0.2]] * count + odd
+    response = server.post("/models/flowers/predict", json={"rows": rows})
+    refused(response, 422, code, f"rows[{count}]")
+
+
+def test_megabytes_of_named_rows_keep_their_order_and_their_warnings(server):
+    rows = list(csv.DictReader(io.StringIO(customers(100))))
+    once, many = server.predict("churn", rows)["labels"], rows * 400
+    many[-2:] = [row | {"city": "Oslo"} for row in many[-2:]]
+    many[20_000] = many[20_000] | {"city": "Bern"}
+    answer = server.predict("churn", many)
+    assert answer["labels"][:20_000] == once * 200 and len(answer["labels"]) == 40_000
+    assert "'Bern', in 3 rows" in answer["warnings"][0]
+    strict = server.post("/models/churn/predict?strict=true", json={"rows": many})
+    refused(strict, 422, "unseen_category", "rows[20000]")
+
+
 def test_titanic_scores_its_test_file(server):
     server.upload("titanic", public("titanic_train.csv"))
     server.train("titanic", "titanic", "Survived")

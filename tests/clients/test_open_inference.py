@@ -94,6 +94,21 @@ def test_nested_data_and_whole_numbers(client, server):
     assert output["data"] == server.predict("v2-iris", [[5, 3, 1, None]])["labels"]
 
 
+def test_large_json_tensors_answer_and_fail_as_small_ones_do(client, server):
+    rows = np.random.default_rng(0).uniform(0, 8, (500, 4))
+
+    def infer(data):
+        request = {"id": "[", "inputs": [TENSOR | {"shape": [500, 4], "data": data}]}
+        return server.post("/v2/models/v2-iris/infer", json=request)
+
+    nested, labels = rows.tolist(), server.predict("v2-iris", rows.tolist())["labels"]
+    for data in (nested, rows.ravel().tolist()):
+        answer = ok(infer(data))
+        assert (answer["id"], answer["outputs"][0]["data"]) == ("[", labels)
+    for odd in ([[1, 2, 3], [4, 5, 6, 7, 8]], [[1, 2, 3, [4, 5]], [6, 7, 8, []]]):
+        assert infer(nested[2:] + odd).status_code == 422
+
+
 KSERVE = """
 import asyncio, sys
 import numpy as np
