@@ -14,7 +14,7 @@ from linclf.tables.numbers import AMBIGUOUS, decimal_shown_by, is_number
 from linclf.tables.profile import Decimal, Format, ReadOptions
 from linclf.tables.source import Source, count_lines
 
-_SAMPLE_ROWS = 1_000
+_LEAST_ROWS, _SAMPLE_ROWS = 64, 1_000
 _SAMPLE_CELLS = 50_000
 _SEP_LINE = re.compile(rb'"?sep=([\t -/:-@|~^])"?[,;]*[\r\n]', re.IGNORECASE)
 
@@ -58,7 +58,7 @@ def decide_layout(
             "too_many_columns",
             f"The table has {width:,} columns, and the limit is {limits.max_columns:,}.",
         )
-    records = records[: max(60, _SAMPLE_CELLS // width)]
+    records = records[: max(_LEAST_ROWS, _SAMPLE_CELLS // width)]
 
     warnings = []
     top = named = header_among(records, expected.header_keys)
@@ -116,7 +116,7 @@ def _head(source: Source) -> bytes:
     """Whole lines from the start of the file."""
     head = b""
     for piece in source.pieces():
-        if len(head) > MAX_ROW_BYTES or count_lines(head) > 20:
+        if len(head) > MAX_ROW_BYTES or count_lines(head) > _LEAST_ROWS:
             return head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 or None]
         head += piece
     return head + b"\n"

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 import linclf
 from tests.support.backing import program
@@ -59,9 +59,10 @@ def visit(browser):
     assert problems == []
 
 
-def shoot(page, name):
+def shoot(view, name):
     if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
+        whole = {"full_page": True} if isinstance(view, Page) else {}
+        view.screenshot(path=Path(folder, f"{name}.png"), **whole)
 
 
 def press(page, name):
@@ -117,6 +118,7 @@ def test_the_whole_journey_on_telco(visit, server, tmp_path):
     expect(page.locator(".reasons")).to_contain_text("tenure = 1")
     assert run_curl(page)["labels"] == [page.locator("#label").text_content()]
     shoot(page, "model")
+    shoot(page.locator("#model"), "page")
     with page.expect_download() as download:
         page.set_input_files("#score-file", path)
     scored = linclf.read_table(download.value.path())

@@ -47,7 +47,7 @@ export function drawCosts(container, curves, { log = false, title = "Cost" } = {
   const height = (cost) => (log ? Math.log10(Math.max(cost, floor)) : cost);
   const low = log ? Math.floor(height(floor)) : 0;
   const top = height(Math.max(...values));
-  const high = log ? Math.max(Math.ceil(top), low + 1) : top || 1;
+  const high = log ? Math.max(Math.ceil(top), low + 1) : 1.05 * top || 1;
   const epochs = Math.max(2, ...curves.map(({ costs }) => costs.length));
   const x = (epoch) => LEFT + ((epoch - 1) / (epochs - 1)) * (width - LEFT - RIGHT);
   const y = (level) => HEIGHT - BOTTOM - ((level - low) / (high - low)) * (HEIGHT - TOP - BOTTOM);

@@ -21,7 +21,7 @@ function field(name, schema) {
     control.placeholder = schema.default ?? "unset";
     read = Number;
   } else if (isSwitch || words.length) {
-    const text = (value) => ({ true: "yes", false: "no" })[value] ?? value;
+    const text = (value) => ({ true: "yes", false: "no", ".": "point", ",": "comma" })[value] ?? value;
     const values = (isSwitch ? [true, false] : words).filter((value) => value !== schema.default);
     const choices = values.map((value) => option(value, text(value)));
     control = element("select", {}, option("", text(schema.default ?? "unset")), choices);
@@ -31,7 +31,8 @@ function field(name, schema) {
     read = isList ? (text) => text.split(",").map((part) => part.trim()) : String;
   }
   control.name = name;
-  const label = element("label", {}, name, control, element("small", {}, schema.description));
+  const hint = element("small", {}, schema.description?.replaceAll("`", ""));
+  const label = element("label", {}, name, control, hint);
   return { name, schema, label, control, read };
 }
 
