@@ -44,9 +44,14 @@ def listed(values: Collection[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
+def closest(word: object, choices: Iterable[str]) -> str | None:
+    candidates = list(islice(choices, 10_000))
+    return next(iter(get_close_matches(str(word)[:100], candidates, n=1)), None)
+
+
 def did_you_mean(word: object, choices: Iterable[str]) -> str:
-    close = get_close_matches(str(word)[:100], list(choices), n=1)
-    return f" Did you mean {quoted(close[0])}?" if close else ""
+    close = closest(word, choices)
+    return f" Did you mean {quoted(close)}?" if close else ""
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from linclf.encoder import Encoded, Encoder, in_request, picker
-from linclf.errors import InputError, counted, listed, quoted
+from linclf.errors import InputError, closest, counted, listed, quoted
 from linclf.tables.columns import Place, from_series
 from linclf.tables.keys import key
 
@@ -18,10 +18,14 @@ def locate(wanted: Sequence[str], available: Sequence[object], where: str) -> li
     for at, name in enumerate(available):
         by_key.setdefault(key(name), []).append(at)
     if absent := [name for name in wanted if key(name) not in by_key]:
+        used = set(map(key, wanted))
+        spare = [str(available[at]) for name, (at, *_) in by_key.items() if name not in used]
+        near = closest(absent[0], spare)
         raise InputError(
             "missing_feature",
-            f"{where} lacks {listed(absent)}. Add {'it' if len(absent) == 1 else 'them'}; a null "
-            "or an empty cell is filled in as in training.",
+            f"{where} lacks {listed(absent)}{f', but has {quoted(near)}' if near else ''}. Add "
+            f"{'it' if len(absent) == 1 else 'them'}; a null or an empty cell is filled in as in "
+            "training.",
         )
     for name in wanted:
         if len(by_key[key(name)]) > 1 and list(available).count(name) != 1:

@@ -11,7 +11,7 @@ MISSING = ""
 # These mean "no value" in any column.
 ALWAYS_MISSING = frozenset({MISSING, "?", "#n/a", "\\n"})
 # These mean it among numbers, but can be real categories or labels.
-OFTEN_MISSING = frozenset({"na", "n/a", "n.a.", "null", "nan", "<na>", "(null)", "missing"})
+OFTEN_MISSING = frozenset({"na", "n/a", "n.a", "null", "nan", "<na>", "(null)", "missing"})
 MISSING_AMONG_NUMBERS = (
     ALWAYS_MISSING | OFTEN_MISSING | {"none", "nil", "-nan", "-", "--", "–", "—", ".", ".."}
 )
@@ -34,11 +34,16 @@ def plain_number(text: str) -> int | float | None:
 
 
 def key(value: object) -> str:
-    """Equal for values that differ only in case, spacing or Unicode form, and for 1, 1.0, "1"."""
+    """Equal for values that differ only in case, spacing or Unicode form, and for 1, 1.0, "1".
+
+    A word's final period is dropped too, since some files end each line with one.
+    """
     if value is None or value != value:
         return MISSING
     if isinstance(value, float):
         return spell_number(value)
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", str(value)))
     text = " ".join(text.casefold().split())
+    if text.endswith(".") and text[-2:-1].isalpha():
+        return text[:-1]
     return spell_number(float(text)) if _PLAIN_NUMBER.fullmatch(text) else text

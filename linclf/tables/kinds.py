@@ -134,7 +134,7 @@ class Cells:
             values=_commonest(values, counts),
         )
         data = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values)
-        return Column(data, profile, _near_twins(profile))
+        return Column(data, profile)
 
     def _merged(self) -> tuple[pa.Array, Ints]:
         """One value for each key, in its commonest spelling, and where each old value went."""
@@ -173,13 +173,3 @@ def _commonest(values: pa.Array, counts: Ints) -> list[ValueCount]:
         ValueCount(value=value[:200], count=count)
         for value, count in zip(values.take(order).to_pylist(), counts[order].tolist(), strict=True)
     ]
-
-
-def _near_twins(profile: ColumnProfile) -> list[str]:
-    spellings = {key(entry.value): entry.value for entry in profile.values}
-    return [
-        f"Column {quoted(profile.name)} has both {quoted(spellings[value[:-1]])} and "
-        f"{quoted(spelling)}. The final period makes them different values."
-        for value, spelling in spellings.items()
-        if value.endswith(".") and value[:-1] in spellings
-    ][:1]

@@ -175,3 +175,15 @@ def test_original_weights_apply_to_the_users_own_numbers():
     assert by_hand + explained.original_bias[0] == pytest.approx(
         model.decision_function([[31, 500, "pro", "台北"]])[0]
     )
+
+
+def test_a_final_period_does_not_make_a_new_label():
+    model = linclf.train(public("adult.data"), linclf.Recipe(target=-1))
+    evaluation = linclf.evaluate(model, public("adult.test"))
+    assert evaluation.rows == 16_281 and evaluation.accuracy > 0.85
+
+
+def test_a_missing_feature_names_its_near_miss():
+    model = linclf.train(table(customers()), linclf.Recipe(target="churn"))
+    with pytest.raises(linclf.InputError, match="lacks 'spend', but has 'spent'"):
+        model.predict([{"age": 1, "spent": 2, "plan": "pro", "city": "Lyon"}])
