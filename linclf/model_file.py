@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from linclf.encoder import Encoder
 from linclf.errors import InputError, LimitError
+from linclf.features import UNSEEN
 from linclf.learning.design import Design, State
 from linclf.learning.rules import neuron_count
 from linclf.limits import DEFAULT_LIMITS, Limits
@@ -143,6 +144,9 @@ def _from_archive(archive: zipfile.ZipFile) -> Model:
         labels = array("sample_labels", np.int32, None)
         numbers = array("sample_numbers", np.float64, len(labels), len(encoder.numbers))
         codes = array("sample_codes", np.int32, len(labels), len(encoder.categories))
+        is_known = ((codes >= UNSEEN) & (codes < encoder.width)).all()
+        if not (len(labels) and is_known and labels.min() >= 0 and labels.max() < classes):
+            raise _invalid("its sample is out of range")
         sample = Design(numbers, codes, encoder.width), labels
     costs = array("costs", np.float64, None), array("validation_costs", np.float64, None)
     return Model(description, state, *costs, sample)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -14,6 +14,11 @@ from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
 
 Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc"]
 Scalar = bool | int | float | str
+# Wording an error for each of a million wrong items would take seconds and gigabytes.
+Columns = Annotated[list[ColumnRef], Field(fail_fast=True)]
+Choices = Annotated[
+    list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
+]
 
 DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
     "logistic": {"l2": [1.0, 0.01, 0.1, 10.0, 100.0]},
@@ -34,12 +39,12 @@ class Plan:
 
 class Recipe(Strict):
     target: ColumnRef = Field(description="The column to predict, by name or position (-1: last)")
-    features: list[ColumnRef] | None = Field(
+    features: Columns | None = Field(
         default=None, min_length=1, description="Unset: every usable column"
     )
-    exclude: list[ColumnRef] = Field(default=[], description="Columns to leave out")
-    categorical: list[ColumnRef] = Field(default=[], description="Numbers that are really codes")
-    classes: list[Scalar] | None = Field(
+    exclude: Columns = Field(default=[], description="Columns to leave out")
+    categorical: Columns = Field(default=[], description="Numbers that are really codes")
+    classes: Annotated[list[Scalar], Field(fail_fast=True)] | None = Field(
         default=None, min_length=2, description="Keep only these labels, in this order"
     )
     algorithm: Algorithm = "logistic"
@@ -126,7 +131,7 @@ class Trial:
 
 
 class TuningRecipe(FoldedRecipe):
-    grid: dict[str, list[Scalar | dict[str, float] | None]] | None = Field(
+    grid: Annotated[dict[str, Choices], Field(fail_fast=True)] | None = Field(
         default=None,
         description="Values to try for each hyperparameter, or for `algorithm`. Unset: a small "
         "grid for the recipe's algorithm, or for all four if it names none.",

@@ -103,7 +103,7 @@ def update(
             "rows_without_label": new.left_out,
             "training_metrics": score_run(run, learned, model.classes, model.gives_probabilities),
             "validation_metrics": None,
-            "warnings": new.warnings,
+            "warnings": new.warnings + _doubts(run),
         }
     )
     description = model.description.model_copy(update={"training": training})
@@ -147,7 +147,11 @@ def _doubts(run: Run) -> list[str]:
     if run.costs[-1] > 2 * run.costs[0] + 10:
         return ["The cost ended well above where it began. Try a smaller learning_rate."]
     if run.stop_reason == "epoch_limit":
-        return ["The cost was still falling at the epoch limit. Set `epochs` to run longer."]
+        is_falling = run.costs[-1] < run.costs[-2] == min(run.costs[:-1])
+        advice = "Set `epochs` to run longer" if is_falling else "Try a smaller learning_rate"
+        return [f"The cost had not settled at the epoch limit. {advice}."]
+    if run.rate_used < run.state.learning_rate:
+        return [f"To stay stable, these rows were learned at the smaller rate {run.rate_used:g}."]
     return []
 
 

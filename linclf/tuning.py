@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from linclf.arrays import Ints
 from linclf.errors import DivergedError, InputError, counted, quoted
 from linclf.examples import Examples, gather
 from linclf.folds import assign_folds
@@ -44,13 +45,12 @@ def cross_validate(
     """Give a `FoldedRecipe` for other than five folds."""
     folded = recipe if isinstance(recipe, FoldedRecipe) else FoldedRecipe(**dict(recipe))
     examples = gather(as_table(data), folded, limits)
-    (folds,) = _run_trials(
-        examples, folded, [Trial(folded.algorithm, {}, folded.settings)], progress
-    )
+    trial, count = Trial(folded.algorithm, {}, folded.settings), len(examples.classes.labels)
+    confusion = np.zeros((count, count), np.int64)
+    (folds,) = _run_trials(examples, folded, [trial], progress, confusion)
     if isinstance(folds, DivergedError):
         raise folds
     accuracies = [fold.accuracy for fold in folds]
-    confusion = np.sum([fold.confusion_matrix for fold in folds], axis=0)
     pooled = from_confusion(confusion, examples.classes.labels, _mean(folds, "roc_auc"))
     return CrossValidation(
         **dict(pooled),
@@ -75,26 +75,32 @@ def tune(
     table, trials = as_table(data), recipe.trials(limits)
     searching = _part_of(progress, 0, 0.95)
     outcomes = _run_trials(gather(table, recipe, limits), recipe, trials, searching)
-    rows = [_candidate(*pair, recipe.metric) for pair in zip(trials, outcomes, strict=True)]
-    ranking = sorted(
-        range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0))
-    )
-    leaderboard = [rows[at].model_copy(update={"rank": rank}) for rank, at in enumerate(ranking, 1)]
-    if isinstance(failure := outcomes[ranking[0]], DivergedError):
-        failure.detail = f"Every candidate diverged. {failure.detail}"
-        raise failure
-    best = trials[ranking[0]]
+    while True:
+        rows = [_candidate(*pair, recipe.metric) for pair in zip(trials, outcomes, strict=True)]
+        ranking = sorted(
+            range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0))
+        )
+        if isinstance(failure := outcomes[best := ranking[0]], DivergedError):
+            failure.detail = f"Every candidate diverged. {failure.detail}"
+            raise failure
+        winner, finishing = _recipe_of(trials[best], recipe), _part_of(progress, 0.95, 1)
+        try:
+            model = train(table, winner, dataset=dataset, limits=limits, progress=finishing)
+        except DivergedError as error:
+            # Steps are summed, so a rate that suits a fold can be too large for all the rows.
+            error.detail = f"It was stable on the folds, but not on all the rows. {error.detail}"
+            outcomes[best] = error.with_traceback(None)
+        else:
+            ranked = enumerate(ranking, 1)
+            return Tuned(model, [rows[at].model_copy(update={"rank": rank}) for rank, at in ranked])
+
+
+def _recipe_of(trial: Trial, recipe: TuningRecipe) -> Recipe:
     held_out = {"validation_fraction": recipe.hyperparameters.validation_fraction}
-    chosen = {
-        "algorithm": best.algorithm,
-        "hyperparameters": best.settings.model_copy(update=held_out),
-    }
-    winner = Recipe.model_validate(
-        {name: getattr(recipe, name) for name in Recipe.model_fields} | chosen
-    )
-    finishing = _part_of(progress, 0.95, 1)
-    return Tuned(
-        train(table, winner, dataset=dataset, limits=limits, progress=finishing), leaderboard
+    settings = trial.settings.model_copy(update=held_out)
+    shared = {name: getattr(recipe, name) for name in Recipe.model_fields}
+    return Recipe.model_validate(
+        shared | {"algorithm": trial.algorithm, "hyperparameters": settings}
     )
 
 
@@ -119,8 +125,13 @@ def _candidate(trial: Trial, outcome: Outcome, metric: Metric) -> Candidate:
 
 
 def _run_trials(
-    examples: Examples, recipe: FoldedRecipe, trials: Sequence[Trial], progress: Progress | None
+    examples: Examples,
+    recipe: FoldedRecipe,
+    trials: Sequence[Trial],
+    progress: Progress | None,
+    confusion: Ints | None = None,
 ) -> list[Outcome]:
+    """The folds' matrices, which many classes make large, are not kept but added to `confusion`."""
     _refuse_small_classes(examples, recipe.folds)
     fold_of = assign_folds(examples.labels, recipe.folds, recipe.hyperparameters.seed)
     measured: list[list[Metrics]] = [[] for _ in trials]
@@ -158,8 +169,10 @@ def _run_trials(
         done += 1
         if isinstance(result, DivergedError):
             diverged.setdefault(at, result)
-        else:
-            measured[at].append(result)
+            continue
+        if confusion is not None:
+            confusion += result.confusion_matrix
+        measured[at].append(result.model_copy(update={"confusion_matrix": [], "per_class": []}))
     return [diverged.get(at, folds) for at, folds in enumerate(measured)]
 
 

@@ -116,7 +116,7 @@ class LinearClassifier:
         self.intercept_: Floats = weights[:, -1] - self.coef_ @ centre
         self.cost_ = (self.cost_ if start else []) + run.costs
         self.validation_cost_, self.stop_reason_ = run.validation_costs, run.stop_reason
-        self.learning_rate_, self.n_iter_ = run.state.learning_rate, len(run.costs)
+        self.learning_rate_, self.n_iter_ = run.rate_used, len(run.costs)
         if start is None and (names := _column_names(X)):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

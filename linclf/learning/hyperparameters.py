@@ -11,6 +11,7 @@ Algorithm = Literal["perceptron", "adaline_gd", "adaline_sgd", "logistic"]
 Activation = Literal["linear", "sigmoid", "tanh"]
 Positive = Annotated[float, Field(gt=0, le=1e12)]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
+ClassWeights = Annotated[dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]], Field(fail_fast=True)]
 
 EPOCH_LIMIT = 1_000
 
@@ -81,7 +82,7 @@ class Hyperparameters(Strict):
         default=None, ge=0, le=1e12, description="Weight penalty. Unset: 1 for logistic, else 0."
     )
     average: bool = Field(default=False, description="Use the mean of the weights over all steps.")
-    class_weight: Literal["balanced"] | dict[str, Positive] | None = Field(
+    class_weight: Literal["balanced"] | ClassWeights | None = Field(
         default=None, description="`balanced`, or a weight by label."
     )
     validation_fraction: float | None = Field(

@@ -13,7 +13,7 @@ from linclf.arrays import Floats
 from linclf.learning.design import State
 from linclf.learning.objective import Objective
 
-_MEMORY = 20
+_MEMORY, _MEMORY_WEIGHTS = 20, 10_000_000
 _FULL_CURVATURE_WIDTH = 400
 _SAMPLE_ROWS_A_COLUMN = 200
 _HALVINGS = 40
@@ -30,7 +30,7 @@ def quasi_newton_epochs(
 ) -> Iterator[list[float]]:
     """One step an epoch. At the minimum the weights stay, and the same cost is yielded."""
     solve = _curvature_solver(sample)
-    history: History = deque(maxlen=_MEMORY)
+    history: History = deque(maxlen=min(_MEMORY, 2 + _MEMORY_WEIGHTS // state.weights.size))
     cost, downhill = objective.at(state.weights)
     while True:
         step = _direction(downhill, history, solve)
@@ -71,24 +71,37 @@ def _direction(downhill: Floats, history: History, solve: Callable[[Floats], Flo
 
 def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
     """Divides a gradient by the cost's curvature: all of it, or on wide tables its diagonal."""
-    design, size = sample.design, sample.shape[1]
+    size = sample.shape[1]
     # A fitted model is surer of its rows, and its cost flatter, than one at zero weights.
     flatness = 0.4 / len(sample.class_weights)
-    penalty = np.append(np.full(size - 1, sample.l2), 0.0)
     if size <= _FULL_CURVATURE_WIDTH:
+        penalty = np.append(np.full(size - 1, sample.l2), 0.0)
         curvature = flatness * sample.gram + np.diag(penalty)
         scale = np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1.0))
         scales = np.outer(scale, scale)
         # The ridge keeps columns that repeat each other invertible.
         inverse = np.linalg.inv(curvature / scales + 1e-9 * np.eye(size)) / scales
         return lambda gradient: gradient @ inverse
-    weights = sample.row_weights
-    squares = np.zeros(size)
-    for column in design.codes.T:
-        squares += np.bincount(column[column >= 0], weights[column >= 0], size)
-    dense = design.numbers.shape[1]
-    squares[:dense] = np.einsum("i,ij,ij->j", weights, design.numbers, design.numbers)
-    squares[-1] = weights.sum()
-    diagonal = flatness * squares + penalty
+    total, means, variances = _moments(sample)
+    diagonal = flatness * total * variances + sample.l2
     diagonal[diagonal == 0] = 1.0
-    return lambda gradient: gradient / diagonal
+
+    def solve(gradient: Floats) -> Floats:
+        # As if the columns were centred. Uncentred, they all move with the bias and each other.
+        step = (gradient[:, :-1] - gradient[:, -1:] * means) / diagonal
+        return np.column_stack([step, gradient[:, -1] / (flatness * total) - step @ means])
+
+    return solve
+
+
+def _moments(sample: Objective) -> tuple[float, Floats, Floats]:
+    """The rows' summed weight, and each column's weighted mean and variance."""
+    design, weights = sample.design, sample.row_weights
+    shares, dense = weights / weights.sum(), design.numbers.shape[1]
+    means = np.zeros(design.width)
+    for column in design.codes.T:
+        means += np.bincount(column[column >= 0], shares[column >= 0], design.width)
+    squares = means.copy()
+    means[:dense] = shares @ design.numbers
+    squares[:dense] = np.einsum("i,ij,ij->j", shares, design.numbers, design.numbers)
+    return float(weights.sum()), means, np.maximum(squares - means**2, 1e-12 * squares)

@@ -26,12 +26,14 @@ Labelled = tuple[Design, Ints]
 
 # Without `epochs`: the default tolerance, and how many epochs may fail to meet it.
 _SETTLING: dict[Solver, tuple[float, int]] = {
-    "lbfgs": (1e-8, 1),
-    "batch": (1e-6, 1),
+    "lbfgs": (1e-8, 0),
+    "batch": (1e-6, 0),
     "stochastic": (1e-4, 10),
 }
 # On a large table every pass counts, and the loss's last digits are far below its noise.
 _LARGE_CELLS, _LARGE_TOLERANCE = 500_000, 1e-6
+# One held-out outlier can overflow a cost, and only finite ones can be stored.
+_LARGEST_COST = 1e300
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Run:
     costs: list[float] = field(default_factory=list)
     validation_costs: list[float] = field(default_factory=list)
     stop_reason: StopReason = "epochs"
+    rate_used: float = math.nan
 
 
 def fit(
@@ -79,7 +82,8 @@ def fit(
             if runaway.is_hopeless(costs[-1]):
                 break
             if held_out:
-                run.validation_costs.append(held_out.unpenalised(run.state.coefficients)[0])
+                cost = held_out.unpenalised(run.state.coefficients)[0]
+                run.validation_costs.append(cost if cost < _LARGEST_COST else _LARGEST_COST)
             if progress:
                 progress(len(run.costs) / limit, run.costs)
             if settling and settling.has_settled(costs[-1]) and not runaway.is_rising(run.costs):
@@ -100,6 +104,10 @@ def fit(
         if epoch := runaway.first_epoch(judged):
             raise _diverged(run, epoch, safe_rate(objective, batch_size), runaway, settings)
     run.state.rows += rows
+    run.rate_used = run.state.learning_rate
+    if start and settings.learning_rate == "auto":
+        # A step cut down for these rows, perhaps for one outlier, must not slow later updates.
+        run.state.learning_rate = start.learning_rate
     return run
 
 

@@ -17,7 +17,10 @@ _RUNAWAY = 100
 
 @dataclass
 class Settling:
-    """Says when `patience` epochs in a row have not beaten the best cost by `tolerance`."""
+    """Says when `patience` epochs in a row have not beaten the best cost by `tolerance`.
+
+    A cost with no noise needs no patience, but must stand still: a jump is an overshoot.
+    """
 
     tolerance: float
     patience: int
@@ -25,6 +28,9 @@ class Settling:
     waited: int = 0
 
     def has_settled(self, cost: float) -> bool:
+        if not self.patience:
+            is_still, self.best = abs(cost - self.best) <= self.tolerance * cost, cost
+            return cost == 0 or is_still
         if cost < self.best * (1 - self.tolerance):
             self.best, self.waited = cost, 0
         else:
@@ -52,7 +58,10 @@ class Runaway:
 
     def is_rising(self, costs: list[float]) -> bool:
         """Whether a run that has stopped improving should go on until its fate is plain."""
-        return self._is_possible and len(costs) > 2 and costs[-1] > 1.1 * costs[-2] > costs[-3]
+        if not self._is_possible or len(costs) < 3:
+            return False
+        is_climbing = costs[-1] > costs[-2] > costs[-3]
+        return costs[-1] > 1.1 * (min(costs) if is_climbing else costs[0])
 
     def first_epoch(self, costs: list[float]) -> int | None:
         """The epoch, from 1, at which the cost ran away for good. None if it did not."""

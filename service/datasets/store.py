@@ -5,7 +5,7 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Literal
 
 import orjson
 import sqlalchemy as sa
@@ -22,6 +22,8 @@ from service.storage.tables import datasets
 
 if TYPE_CHECKING:
     from linclf.tables.table import Table
+
+Mode = Literal["add", "replace", "reread"]
 
 _DATASET_LOCK = 2
 
@@ -56,17 +58,18 @@ class DatasetStore:
                 return describe(existing), False
             if not (is_same or may_replace):
                 raise _name_taken(name)
-        return self._store(name, file, options, self._limits, may_replace)
+        mode: Mode = "replace" if may_replace else "add"
+        return self._store(name, file, options, self._limits, mode)
 
     def reread(self, name: str, options: ReadOptions) -> Dataset:
         _refuse_example(name)
         with self.open_file(self.get(name)["original_file"]) as file:
-            return self._store(name, file, options, self._limits, may_replace=False)[0]
+            return self._store(name, file, options, self._limits, "reread")[0]
 
     def add_example(self) -> None:
         if not self._find(EXAMPLE):
             with Path(__file__).with_name(f"{EXAMPLE}.csv").open("rb") as file:
-                self._store(EXAMPLE, file, ReadOptions(), Limits(), may_replace=True)
+                self._store(EXAMPLE, file, ReadOptions(), Limits(), "replace")
 
     def delete(self, name: str) -> None:
         _refuse_example(name)
@@ -79,8 +82,7 @@ class DatasetStore:
         try:
             return self._files.open(key)
         except FileNotFoundError:
-            detail = "The dataset was replaced or deleted meanwhile, or its file is lost."
-            raise Refusal(409, "dataset_gone", f"{detail} Try again, or upload it anew.") from None
+            raise _gone() from None
 
     def open_table(self, key: str) -> "Table":
         from linclf.tables.table import Table
@@ -96,7 +98,7 @@ class DatasetStore:
         return self._database.first(sa.select(datasets).where(datasets.c.name == name))
 
     def _store(
-        self, name: str, file: IO[bytes], options: ReadOptions, limits: Limits, may_replace: bool
+        self, name: str, file: IO[bytes], options: ReadOptions, limits: Limits, mode: Mode
     ) -> tuple[Dataset, bool]:
         # Arrow loads with the first upload, so a server that only predicts never pays for it.
         import pyarrow as pa
@@ -113,7 +115,9 @@ class DatasetStore:
                 }
                 with self._database.write() as connection:
                     replaced = self._remove(connection, name)
-                    if replaced not in (None, row["sha256"]) and not may_replace:
+                    if mode == "reread" and replaced != row["sha256"]:
+                        raise _gone()
+                    if mode == "add" and replaced not in (None, row["sha256"]):
                         raise _name_taken(name)
                     connection.execute(sa.insert(datasets).values(row))
                     draft.keep(connection)
@@ -161,6 +165,11 @@ class DatasetStore:
 def _digest(file: Any) -> str:
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _gone() -> Refusal:
+    detail = "The dataset was replaced or deleted meanwhile, or its file is lost."
+    return Refusal(409, "dataset_gone", f"{detail} Try again, or upload it anew.")
 
 
 def _name_taken(name: str) -> Refusal:

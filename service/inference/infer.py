@@ -15,7 +15,7 @@ from linclf.inputs import locate
 from linclf.model import Model
 from linclf.tables.columns import ColumnData, from_cells
 from linclf.tables.keys import key
-from service.inference.predict import check_answer_size
+from service.inference.predict import checked_scores
 from service.inference.schemas import Deciding
 from service.inference.tensors import (
     HEADER_LENGTH,
@@ -85,10 +85,7 @@ def infer(served: Served, request: InferenceRequest, encoded: Encoded) -> Respon
         )
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
-    if options.strict and encoded.unseen:
-        raise encoded.unseen[0].refusal(in_request)
-    check_answer_size(len(encoded.design) * len(model.classes))
-    scores = model.scores(encoded.design)
+    scores = checked_scores(model, encoded, options.strict)
     makers: dict[str, Callable[[], NDArray[Any]]] = {
         "label": lambda: model.class_array[model.decide(scores, options.threshold)],
         "scores": lambda: scores,

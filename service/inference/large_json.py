@@ -17,6 +17,7 @@ UNUSUAL = (ValueError, TypeError, LookupError, AttributeError, RuntimeError)
 WORTH_BYTES = 4_000
 
 _REUSED_BYTES = 2 << 20
+_KEYS = 16
 
 
 @cache
@@ -29,6 +30,13 @@ def parse(text: bytes) -> Any:
     is_on_loop = threading.current_thread() is threading.main_thread()
     parser = _loop_parser() if is_on_loop and len(text) <= _REUSED_BYTES else simdjson.Parser()
     return parser.parse(text)
+
+
+def fields(proxy: Any, without: str | None = None) -> dict[str, Any]:
+    """A small object's members, still lazy. Each look-up scans all of its keys."""
+    if len(proxy) > _KEYS:
+        raise ValueError("the object has too many keys")
+    return {name: proxy[name] for name in proxy if name != without}
 
 
 def count(text: bytes, mark: str) -> int:

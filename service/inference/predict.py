@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from simdjson import Array, Object
 
+from linclf.arrays import Floats
 from linclf.encoder import Encoded, Encoder, by_feature, in_request
 from linclf.errors import InputError, LimitError, quoted
 from linclf.inputs import in_order_of
 from linclf.learning.design import Design
 from linclf.learning.rules import flattened
+from linclf.model import Model
 from service.inference import large_json
 from service.inference.schemas import PredictOptions
 from service.models.cache import Served
@@ -86,19 +88,22 @@ def _in_batches(encoder: Encoder, rows: Array) -> Encoded:
     return Encoded(Design(np.vstack(numbers), np.vstack(codes), encoder.width), by_feature(unseen))
 
 
-def check_answer_size(values: int, limit: int = _ANSWER_VALUES) -> None:
+def _check_answer_size(values: int, limit: int) -> None:
     if values > limit:
         detail = f"The answer would hold over {limit:,} values. Send fewer rows at once."
         raise LimitError("answer_too_large", detail)
 
 
+def checked_scores(model: Model, encoded: Encoded, strict: bool) -> Floats:
+    if strict and encoded.unseen:
+        raise encoded.unseen[0].refusal(in_request)
+    _check_answer_size(len(encoded.design) * len(model.classes), _ANSWER_VALUES)
+    return model.scores(encoded.design)
+
+
 def answer(served: Served, encoded: Encoded, options: PredictOptions) -> dict[str, Any]:
     model, include, design = served.model, options.include, encoded.design
-    if options.strict and encoded.unseen:
-        raise encoded.unseen[0].refusal(in_request)
-    classes = model.classes
-    check_answer_size(len(design) * len(classes))
-    scores = model.scores(design)
+    classes, scores = model.classes, checked_scores(model, encoded, options.strict)
     result: dict[str, Any] = {
         "model": served.name,
         "version": served.version,
@@ -113,7 +118,7 @@ def answer(served: Served, encoded: Encoded, options: PredictOptions) -> dict[st
     if "probabilities" in include:
         result["probabilities"] = model.probabilities(scores)
     if "contributions" in include:
-        check_answer_size(scores.size * len(model.features), _CONTRIBUTIONS)
+        _check_answer_size(scores.size * len(model.features), _CONTRIBUTIONS)
         named = [
             [dict(zip(model.features, neuron, strict=True)) for neuron in row.tolist()]
             for row in model.contributions(design)

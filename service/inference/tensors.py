@@ -28,7 +28,7 @@ _DTYPES = {"BOOL": "?"} | {
 }
 _LENGTH = struct.Struct("<I")
 
-Parameters = dict[str, bool | int | float | str]
+Parameters = Annotated[dict[str, bool | int | float | str], Field(fail_fast=True)]
 
 
 class Tensor(BaseModel):
@@ -49,8 +49,8 @@ class InferenceRequest(BaseModel):
 
     id: str | None = None
     parameters: Parameters | None = Field(default=None, description="`threshold` and `strict`")
-    inputs: list[Tensor] = Field(min_length=1)
-    outputs: list[WantedOutput] | None = None
+    inputs: list[Tensor] = Field(min_length=1, fail_fast=True)
+    outputs: Annotated[list[WantedOutput], Field(fail_fast=True)] | None = None
 
 
 class InferenceResponse(BaseModel):
@@ -120,8 +120,8 @@ def _take_numbers(text: bytes) -> tuple[bytes, dict[int, Floats]]:
                 width = tensor["shape"][1] if type(data[0]) is Array else None
                 numbers[at] = large_json.flat_numbers(data, width)
                 lists += 1 if width is None else 1 + len(data)
-            inputs.append({k: tensor[k] for k in tensor if k != "data" or at not in numbers})
-        fields = {name: request[name] for name in request} | {"inputs": inputs}
+            inputs.append(large_json.fields(tensor, without="data" if at in numbers else None))
+        fields = large_json.fields(request) | {"inputs": inputs}
         rest = orjson.dumps(fields, default=lambda proxy: orjson.Fragment(proxy.mini))
         if large_json.count(text, "[") == rest.count(b"[") + lists:
             return rest, numbers

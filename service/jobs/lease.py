@@ -14,10 +14,10 @@ import orjson
 import sqlalchemy as sa
 
 from linclf.errors import DivergedError
-from service.jobs.store import IS_ACTIVE, ending
+from service.jobs.store import ending
 from service.problems import Refusal, to_problem
 from service.storage.database import Database, Row
-from service.storage.tables import jobs
+from service.storage.tables import IS_ACTIVE, jobs
 
 
 class Interrupted(Exception):

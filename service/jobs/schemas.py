@@ -11,8 +11,6 @@ Kind = Literal["train", "cross_validation", "tune", "update", "evaluate"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Result = TypeVar("Result")
 
-ACTIVE = ("queued", "running")
-
 
 class JobSummary(BaseModel):
     id: str

@@ -10,13 +10,11 @@ import orjson
 import sqlalchemy as sa
 
 from linclf.errors import quoted
-from service.jobs.schemas import ACTIVE, JobSummary, Kind
+from service.jobs.schemas import JobSummary, Kind
 from service.problems import Refusal
 from service.settings import Settings
 from service.storage.database import Database, Row
-from service.storage.tables import jobs
-
-IS_ACTIVE = jobs.c.status.in_(ACTIVE)
+from service.storage.tables import ACTIVE, IS_ACTIVE, jobs
 
 _QUEUE_LOCK = 3
 _SUMMARY = sa.select(*(jobs.c[name] for name in JobSummary.model_fields))

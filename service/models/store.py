@@ -1,5 +1,6 @@
 """Versions: each an immutable file, made visible by one transaction."""
 
+import io
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -30,7 +31,7 @@ _SUMMARY = sa.select(
 
 
 class Superseded(Exception):
-    """Another version went live while an update was learning on from the one before."""
+    """The version that an update was learning on from was deleted, or is no longer live."""
 
 
 class ModelStore:
@@ -96,13 +97,17 @@ class ModelStore:
             "validation_accuracy": validation and validation.accuracy,
             "document": _details(model, parent).model_dump_json(),
         }
+        content = model_file.to_bytes(model, with_sample=True)
+        # A version that could not be opened again must never be acknowledged.
+        model_file.read(io.BytesIO(content), limits=None)
         with self._ledger.draft("npz") as draft:
             with self._files.create(draft.keys[0]) as file:
-                file.write(model_file.to_bytes(model, with_sample=True))
+                file.write(content)
             with self._database.write() as connection:
                 self._database.insert_new(connection, models, name=name, last_version=0)
                 head = _lock(connection, name)
-                if parent_must_be_live and head["live_version"] != parent:
+                is_replaced = parent_must_be_live and head["live_version"] != parent
+                if is_replaced or (parent and not _exists(connection, name, parent)):
                     raise Superseded
                 number = head["last_version"] + 1
                 live = number if promote else head["live_version"]
@@ -118,7 +123,7 @@ class ModelStore:
     def promote(self, name: str, version: int) -> None:
         with self._database.write() as connection:
             _lock(connection, name)
-            if not connection.execute(sa.select(versions.c.file).where(_is(name, version))).first():
+            if not _exists(connection, name, version):
                 raise _no_version(name, version)
             _set(connection, name, live_version=version)
 
@@ -161,6 +166,10 @@ class ModelStore:
 
 def _is(name: str, version: Any) -> sa.ColumnElement[bool]:
     return sa.and_(versions.c.name == name, versions.c.version == version)
+
+
+def _exists(connection: sa.Connection, name: str, version: int) -> bool:
+    return bool(connection.execute(sa.select(versions.c.file).where(_is(name, version))).first())
 
 
 def _lock(connection: sa.Connection, name: str) -> Row:

@@ -18,7 +18,7 @@ from service.problems import storage_unavailable
 from service.storage.database import Database
 from service.storage.files import Files
 from service.storage.locks import file_lock
-from service.storage.tables import jobs, loose_files
+from service.storage.tables import IS_ACTIVE, jobs, loose_files
 
 # Across machines, a write that has taken this long is taken for dead.
 _ABANDONED_SECONDS = 900
@@ -62,9 +62,7 @@ class Ledger:
 
     def collect(self) -> None:
         """Deletes the garbage that no job is reading. What fails is left for the next call."""
-        in_use = sa.select(jobs.c.table_file).where(
-            jobs.c.status.in_(("queued", "running")), jobs.c.table_file.is_not(None)
-        )
+        in_use = sa.select(jobs.c.table_file).where(IS_ACTIVE, jobs.c.table_file.is_not(None))
         garbage = loose_files.c.is_garbage & loose_files.c.key.not_in(in_use)
         try:
             while rows := self._database.all(sa.select(loose_files).where(garbage).limit(500)):

@@ -79,6 +79,9 @@ jobs = Table(
     Column("costs", LargeBinary, nullable=False),
 )
 
+ACTIVE = ("queued", "running")
+IS_ACTIVE = jobs.c.status.in_(ACTIVE)
+
 loose_files = Table(
     "loose_files",
     metadata,

@@ -15,12 +15,11 @@ import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, SetWorkflowID
 
 from service.jobs.lease import next_turn
-from service.jobs.store import IS_ACTIVE
 from service.logs import log
 from service.settings import Settings
 from service.storage.database import Database, Row
 from service.storage.locks import file_lock
-from service.storage.tables import jobs
+from service.storage.tables import IS_ACTIVE, jobs
 
 _APPLICATION, _QUEUE = "linclf", "linclf-jobs"
 # Fixed, because DBOS runs a job only on the version that queued it: an upgrade would strand it.

@@ -10,11 +10,12 @@ from starlette.concurrency import run_in_threadpool
 from linclf.recipe import Recipe
 from linclf.report import CrossValidation
 from linclf.tables.profile import Profile
-from service.jobs.schemas import ACTIVE, Job, Kind
+from service.jobs.schemas import Job, Kind
 from service.jobs.store import digest
 from service.jobs.waiting import wait_for_job
 from service.models.schemas import Version
 from service.problems import Refusal, to_problem
+from service.storage.tables import ACTIVE
 from service.training import examples, schemas
 from service.web.bodies import JsonRoute
 from service.web.context import App, Context

@@ -44,7 +44,7 @@ class UpdateRequest(Promoting):
     )
     dataset: Name | None = None
     epochs: Epochs = Field(default=1, description="Passes over the new rows")
-    learning_rate: Positive | None = Field(default=None, description="Unset: as in training")
+    learning_rate: Positive | None = Field(default=None, description="Unset: the version's own")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

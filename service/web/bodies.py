@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 
 _WRITE_BYTES = 2 << 20
 _FORM_OVERHEAD = 4096
+_FIELDS = 100
 
 
 def _too_large(code: str, limit: int) -> LimitError:
@@ -102,6 +103,8 @@ class JsonRoute(APIRoute):
             settings = context_of(request).settings
             body = await read_body(request, settings.max_json_bytes)
             value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
+            if isinstance(value, dict) and len(value) > _FIELDS:
+                raise InputError("unknown_field", "The body has too many fields. See /docs.")
             others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
             request.scope["headers"] = [*others, (b"content-type", b"application/json")]
             return await handle(_ParsedRequest(request, body, value))

@@ -112,3 +112,14 @@ def test_a_wrong_plot_request_is_explained(server, drawn):
     refused(server.get(f"{drawn}/cost?versions=1,7"), 404, "version_not_found", "7")
     refused(server.get(f"{drawn}/cost?format=gif"), 422, "invalid_request", "svg")
     refused(server.get("/datasets/example-iris/plots/scatter?x=9"), 422, "unknown_column")
+
+
+def test_an_update_cannot_bring_a_deleted_model_back(server, name):
+    server.train(name, algorithm="adaline_gd", features=[0, 2])
+    body = {"dataset": "example-iris", "epochs": 300_000}
+    job = ok(server.post(f"/models/{name}/update?version=1&wait=0", json=body))
+    server.wait_for_costs(job["id"])
+    assert server.delete(f"/models/{name}").status_code == 204
+    successor = server.train(name)
+    assert server.job(job["id"], wait=100)["status"] == "failed"
+    assert server.predict(name, FLOWER)["version"] == successor["version"]

@@ -220,3 +220,12 @@ def test_standardising_gives_weights_for_the_array_as_given():
 
 def test_the_docstring_example():
     assert doctest.testmod(estimators) == (0, 2)
+
+
+@pytest.mark.parametrize("features", [30, 450])
+def test_logistic_finds_the_minimum_however_far_off_centre_the_columns_are(features):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3_000, features))
+    y = X[:, :5].sum(axis=1) + random.normal(size=len(X)) > 0
+    centred, shifted = (LogisticRegression().fit(X + shift, y) for shift in (0, 100))
+    assert shifted.cost_[-1] == pytest.approx(centred.cost_[-1], rel=1e-4)

@@ -108,3 +108,13 @@ def test_a_fuzzed_description_is_refused_or_gives_a_working_model(model):
         except InputError:
             pass
     assert 50 < accepted < 1000
+
+
+def test_a_sample_that_points_outside_the_model_is_refused(model):
+    design, labels = model.sample
+    sample = {"sample_numbers": design.numbers, "sample_labels": labels}
+    assert model_file.read(
+        io.BytesIO(repacked(model, **sample, sample_codes=design.codes).getvalue())
+    ).sample
+    with pytest.raises(InputError, match="sample is out of range"):
+        model_file.read(repacked(model, **sample, sample_codes=design.codes + 999))

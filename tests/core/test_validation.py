@@ -12,7 +12,7 @@ from linclf import FoldedRecipe, InputError, Recipe, TuningRecipe, tuning
 from linclf.folds import assign_folds, hold_out
 from linclf.learning import rules
 from linclf.metrics import measure
-from tests.support.tables import blobs, customers, table
+from tests.support.tables import IRIS, blobs, customers, table
 
 
 @given(classes=st.integers(2, 5), is_logistic=st.booleans(), seed=st.integers(0, 999))
@@ -146,3 +146,31 @@ def test_an_update_keeps_the_features_and_what_was_learned(algorithm):
     assert (
         linclf.evaluate(updated, others).accuracy > linclf.evaluate(model, others).accuracy - 0.03
     )
+
+
+def test_a_winner_that_diverges_on_all_the_rows_gives_way_to_the_next():
+    recipe = TuningRecipe(
+        target=-1,
+        algorithm="adaline_gd",
+        hyperparameters={"epochs": 50},
+        grid={"learning_rate": [0.0001, 0.001, 0.005]},
+    )
+    tuned = linclf.tune(IRIS, recipe)
+    assert tuned.model.state.learning_rate < 0.005
+    assert "not on all the rows" in tuned.leaderboard[-1].detail
+
+
+@pytest.mark.parametrize("algorithm", ["logistic", "adaline_sgd"])
+def test_one_outlier_does_not_slow_later_updates(algorithm):
+    model = linclf.train(IRIS, Recipe(target=-1, algorithm=algorithm))
+    updated = linclf.update(model, [[5, 3, 99_999, 1, "Iris-setosa"]])
+    assert updated.state.learning_rate == model.state.learning_rate
+    assert "smaller rate" in updated.training.warnings[0]
+
+
+def test_a_rising_cost_is_not_taken_for_a_settled_one():
+    slow = {"learning_rate": 0.0094, "batch_size": 75}
+    with pytest.raises(linclf.DivergedError):
+        linclf.train(IRIS, Recipe(target=-1, algorithm="adaline_sgd", hyperparameters=slow))
+    jumpy = linclf.train(IRIS, Recipe(target=-1, hyperparameters={"learning_rate": 0.1})).training
+    assert jumpy.stop_reason == "epoch_limit" and "smaller learning_rate" in jumpy.warnings[-1]

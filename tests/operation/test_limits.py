@@ -94,3 +94,23 @@ def test_a_full_queue_is_a_429_until_a_worker_comes(servers):
     servers(command="worker")
     eventually(lambda: ok(server.get("/jobs?status=succeeded"))["total"] == 2)
     assert server.train("iris")["version"] == 3
+
+
+MANY_KEYS = dict.fromkeys(map("k{}".format, range(200_000)))
+
+
+@pytest.mark.timeout(120)
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/models/many/train", IRIS | {"exclude": [None] * 2_000_000}),
+        ("/models/many/train", IRIS | {"hyperparameters": {"class_weight": MANY_KEYS}}),
+        ("/models/many/tune", IRIS | {"grid": {"l2": [[]] * 2_000_000}}),
+        ("/v2/models/many/infer", {"inputs": [[5.1]] * 1_000_000}),
+        ("/v2/models/many/infer", {"inputs": [MANY_KEYS], **MANY_KEYS}),
+    ],
+)
+def test_a_million_wrong_items_cost_no_more_than_reading_them(server, path, body):
+    server.train("many")
+    assert server.post(path, json=body).status_code == 422
+    assert server.family()[0].memory_info().rss < 1 << 30

@@ -13,6 +13,7 @@ from linclf.tables.reader import read_file
 from tests.support.server import ROOT
 
 PUBLIC = Path(os.environ.get("TEST_DATA_DIR", ROOT.parent / "shared" / "data"))
+IRIS = ROOT / "service" / "datasets" / "example-iris.csv"
 
 # From Jason Brownlee's perceptron tutorial.
 TEN_ROWS = """x1,x2,y
