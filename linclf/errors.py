@@ -46,7 +46,7 @@ def listed(values: Collection[object], most: int = 8) -> str:
 
 def closest(word: object, choices: Iterable[str]) -> str | None:
     candidates = list(islice(choices, 10_000))
-    return next(iter(get_close_matches(str(word)[:100], candidates, n=1)), None)
+    return next(iter(get_close_matches(str(word)[:100], candidates, n=1, cutoff=0.7)), None)
 
 
 def did_you_mean(word: object, choices: Iterable[str]) -> str:

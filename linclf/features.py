@@ -46,8 +46,13 @@ class _Feature(Document):
         text = str(cell)
         if self.missing and key(text) in self.missing_keys:
             return math.nan
-        # Programs write a point whatever the training file did.
-        return parse_number(text, "." if _PLAIN.fullmatch(text) else self.decimal or ".")
+        as_trained = parse_number(text, self.decimal or ".")
+        # Programs write a point whatever the training file did, so 1.900 may be either.
+        is_programs = _PLAIN.fullmatch(text) and not (as_trained and self._is_in_reach(as_trained))
+        return parse_number(text, ".") if is_programs else as_trained
+
+    def _is_in_reach(self, number: float) -> bool:
+        return False
 
 
 class NumberFeature(_Feature):
@@ -57,6 +62,9 @@ class NumberFeature(_Feature):
     scale: float = Field(gt=0)
     low: float
     high: float
+
+    def _is_in_reach(self, number: float) -> bool:
+        return abs(number) <= 10 * max(abs(self.low), abs(self.high))
 
     @classmethod
     def learn(

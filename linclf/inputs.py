@@ -1,5 +1,6 @@
 """Finds a model's features in rows, named columns or a DataFrame."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,8 +25,8 @@ def locate(wanted: Sequence[str], available: Sequence[object], where: str) -> li
         raise InputError(
             "missing_feature",
             f"{where} lacks {listed(absent)}{f', but has {quoted(near)}' if near else ''}. Add "
-            f"{'it' if len(absent) == 1 else 'them'}; a null or an empty cell is filled in as in "
-            "training.",
+            f"{'it' if len(absent) == 1 else 'them'}. A feature's null or empty cell is filled "
+            "in as in training.",
         )
     for name in wanted:
         if len(by_key[key(name)]) > 1 and list(available).count(name) != 1:
@@ -70,11 +71,12 @@ def in_order_of(
 
 
 def encode(encoder: Encoder, data: Any) -> Encoded:
-    """A DataFrame by column name, or an array or a list of rows."""
-    if isinstance(data, list):
-        return encoder.from_rows(in_order_of(encoder.names, data))
+    """A DataFrame by column name, an array, a list of rows, or one row by name."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError("invalid_row", "Give rows, not a path: `linclf.read_table` reads a file.")
     if not hasattr(data, "columns"):
-        return encode(encoder, np.asarray(data, dtype=object).tolist() or [])
+        rows = data if isinstance(data, list) else np.atleast_1d(np.asarray(data, object)).tolist()
+        return encoder.from_rows(in_order_of(encoder.names, rows))
     if not len(data):
         raise InputError("no_rows", "The table is empty. Send at least one row.")
     positions = locate(encoder.names, list(data.columns), "The table")

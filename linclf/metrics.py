@@ -57,11 +57,16 @@ def _roc_auc(truth: Ints, scores: Floats) -> float | None:
 
 
 def weak_model_warnings(metrics: Metrics) -> list[str]:
-    # A model weighted to find a rare class gives up plain accuracy on purpose.
     chance = 1 / sum(1 for entry in metrics.per_class if entry.support)
-    if metrics.accuracy > metrics.majority_accuracy or metrics.balanced_accuracy > chance + 0.15:
+    if metrics.accuracy > metrics.majority_accuracy or chance == 1:
         return []
-    return [
+    warning = (
         f"The model is no better than always predicting the majority class: accuracy "
         f"{metrics.accuracy:.1%} against {metrics.majority_accuracy:.1%}."
-    ] * (chance < 1)
+    )
+    # A model weighted to find a rare class gives up plain accuracy on purpose.
+    if metrics.balanced_accuracy > chance + 0.15:
+        warning += (
+            f" It does find rarer classes: balanced accuracy {metrics.balanced_accuracy:.1%}."
+        )
+    return [warning]

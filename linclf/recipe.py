@@ -91,7 +91,7 @@ class Recipe(Strict):
             for column in features
             if column.kind in ("date", "text")
         ]
-        categorical = codes | {column.name for column in features if column.kind != "number"}
+        categorical = codes | {c.name for c in features if c.kind != "number" or c.is_tick}
         return Plan(target, features, frozenset(categorical), ignored, warnings)
 
 

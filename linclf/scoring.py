@@ -48,18 +48,20 @@ def score_file(
     """Writes the file's rows to `out` as UTF-8, with `prediction` and the `include` columns."""
     options, origin = options or ReadOptions(), model.description.origin
     names = frozenset(map(key, model.features) if origin.format.header else ())
-    source, layout = open_file(file, options, limits, Expected(names, origin.format))
+    widths = frozenset(map(len, _layouts(model)))
+    source, layout = open_file(file, options, limits, Expected(names, origin.format, widths))
     positions = _feature_positions(model, layout, options)
     delimiter, missing = layout.format.delimiter, frozenset(map(key, options.missing))
     labels = defused(pa.array(origin.spellings))
 
-    def score(block: Block) -> tuple[pa.Buffer, int, list[Unseen], dict[int, str]]:
+    def score(block: Block) -> tuple[pa.Buffer, int, int, list[Unseen], dict[int, str]]:
         def place(row: int) -> str:
             return f"Line {block.lines()[row]:,}"
 
         cells = block.cells()
+        empty = block.empty_rows(len(cells[0]))
         if not len(cells[0]):
-            return b"", 0, [], block.skipped
+            return b"", 0, empty, [], block.skipped
         read = [
             _read_column(feature, cells[at], layout.decimals[at], missing, place)
             for feature, at in zip(model.encoder.features, positions, strict=True)
@@ -82,7 +84,7 @@ def score_file(
             labels.take(model.decide(scores, threshold)),
             *(number_cells(values, layout.format.decimal) for values in added),
         ]
-        return to_csv(columns, delimiter), len(scores), encoded.unseen, block.skipped
+        return to_csv(columns, delimiter), len(scores), empty, encoded.unseen, block.skipped
 
     if source.encoding != "utf-8":
         # Such files come from Excel, which reads UTF-8 as such only behind this mark.
@@ -91,16 +93,21 @@ def score_file(
         added = column_names([*layout.names, *_added_names(model, include)])[len(layout.names) :]
         header = [defused(pa.array([name])) for name in [*layout.header_cells, *added]]
         out.write(to_csv(header, delimiter))
-    rows, skipped = 0, dict[int, str]()
+    rows, empty_rows, skipped = 0, 0, dict[int, str]()
     unseen: list[Unseen] = []
-    for text, count, block_unseen, block_skipped in in_order(score, read_blocks(source, layout)):
+    blocks = in_order(score, read_blocks(source, layout))
+    for text, count, empty, block_unseen, block_skipped in blocks:
         out.write(text)
-        rows += count
+        rows, empty_rows = rows + count, empty_rows + empty
         skipped |= block_skipped
         unseen = by_feature(unseen + block_unseen)
     if not rows:
         raise no_rows()
     warnings = layout.warnings + skipped_warnings(skipped) + [u.warning for u in unseen]
+    if empty_rows:
+        warnings.append(
+            f"Left out {counted(empty_rows, 'empty row')}, so later rows have moved up."
+        )
     return Scored(rows, unseen, warnings)
 
 
@@ -113,20 +120,26 @@ def _added_names(model: Model, include: Collection[str]) -> list[str]:
     return names
 
 
+def _layouts(model: Model) -> list[list[str]]:
+    """The columns that a file with no header may have."""
+    columns = model.description.origin.columns
+    return [columns, [name for name in columns if name != model.training.target], model.features]
+
+
 def _feature_positions(model: Model, layout: Layout, options: ReadOptions) -> list[int]:
     origin, width = model.description.origin, len(layout.names)
     if layout.format.header:
-        return locate(model.features, layout.names, "The file's header")
+        where = "The file's header" if origin.format.header else "The header (see `header`)"
+        return locate(model.features, layout.names, where)
     if origin.format.header and options.header is None:
         raise InputError(
             "missing_feature",
             f"The file has no header naming {listed(model.features)}. Add one, or set `header` "
             "to false if the columns are in the order of training.",
         )
-    without_target = [name for name in origin.columns if name != model.training.target]
     readings = {
         tuple(locate(model.features, names, "The training file"))
-        for names in (origin.columns, without_target, model.features)
+        for names in _layouts(model)
         if len(names) == width
     }
     if len(readings) == 1:

@@ -47,6 +47,8 @@ class Strict(BaseModel):
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
                 hint = did_you_mean(name, cls.model_fields)
+                if name in Hyperparameters.model_fields and "hyperparameters" in cls.model_fields:
+                    hint = " Put it inside `hyperparameters`."
                 known = f" The fields are {listed(cls.model_fields, 20)}."
                 raise InputError("unknown_field", f"{quoted(name)} is not a field.{hint or known}")
         return given

@@ -13,7 +13,7 @@ from linclf.learning.design import Design, State
 from linclf.learning.hyperparameters import EPOCH_LIMIT, PRESETS, Algorithm, Hyperparameters
 from linclf.learning.objective import Objective
 from linclf.learning.quasi_newton import curvature_sample, quasi_newton_epochs
-from linclf.learning.rules import rule_for
+from linclf.learning.rules import STEP, rule_for
 from linclf.learning.step_size import rate_for_stiffness, safe_rate
 from linclf.learning.watch import Runaway, Settling
 from linclf.report import Solver, StopReason
@@ -76,11 +76,16 @@ def fit(
         runaway = Runaway(objective, batch_size, run.solver == "batch", run.state)
         settling, limit = _settling(settings, run.solver, design), settings.epochs or EPOCH_LIMIT
         held_out = validation and replace(objective, design=validation[0], labels=validation[1])
+        # A perceptron never settles on classes that overlap, and its last weights are luck.
+        keeps_best = objective.rule.code == STEP and not (settings.epochs or settings.average)
+        fewest, best = math.inf, run.state.weights
         for costs in epochs:
             run.costs += costs
             run.state.epochs += len(costs)
             if runaway.is_hopeless(costs[-1]):
                 break
+            if keeps_best and (wrong := objective.unpenalised(run.state.weights)[0]) <= fewest:
+                fewest, best = wrong, run.state.weights.copy()
             if held_out:
                 cost = held_out.unpenalised(run.state.coefficients)[0]
                 run.validation_costs.append(cost if cost < _LARGEST_COST else _LARGEST_COST)
@@ -92,6 +97,7 @@ def fit(
             if len(run.costs) >= limit:
                 run.stop_reason = "epochs" if settings.epochs else "epoch_limit"
                 break
+        run.state.weights = best if keeps_best else run.state.weights
         judged = run.costs
         if not np.isfinite(run.state.coefficients).all():
             judged = [*judged, math.inf]

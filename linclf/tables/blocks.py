@@ -1,5 +1,6 @@
 """A file's rows as text, in blocks that can be parsed side by side."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -19,6 +20,8 @@ from linclf.tables.source import Source, count_lines
 _BLOCK_BYTES = 4 << 20
 # Each column of each block costs some Python, so wide tables take larger blocks.
 _BYTES_A_COLUMN = 8 << 10
+# Database shells end their output so.
+_ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")
 _TOTAL_WORDS = frozenset(
     {"total", "totals", "grand total", "sum", "summe", "gesamt", "totaal", "totale", "итого",
      "合计", "总计", "合計", "總計", "합계"}
@@ -51,6 +54,14 @@ class Block:
     def lines(self) -> list[int]:
         """The line that each row starts on."""
         return [line for line, _ in self._rows()]
+
+    def empty_rows(self, rows: int) -> int:
+        """How many stand before or among the block's `rows`."""
+        text = self.text.rstrip(b' \t\r\n,;|"') if self.is_last else self.text
+        if count_lines(text) + self.is_last <= rows:
+            return 0
+        lines = self._dialect.cells_by_line(self._dialect.regular(text), self.first_line)
+        return sum(is_blank(cells) for _, cells in lines)
 
     def _parse_regular(self) -> list[pa.Array] | None:
         """Arrow's fast parse. None if any row needs the closer look that `_rows` gives."""
@@ -87,6 +98,9 @@ class Block:
     def _rows(self) -> Iterator[Record]:
         layout, count = self.layout, len(self.layout.names)
         records = list(self._dialect.records(self._dialect.regular(self.text), self.first_line))
+        last = records[-1][1] if self.is_last and records and not layout.keep_all_rows else []
+        if _ROW_COUNT.fullmatch(" ".join(last).strip()):
+            self.skipped[records.pop()[0]] = "a count of the rows"
         if self.is_last and records and (at := self._total_column(records[-1][1])) is not None:
             word = records[-1][1][at]
             if len(records) > 2 and not any(row[at : at + 1] == [word] for _, row in records[:-1]):
@@ -96,7 +110,7 @@ class Block:
                 raise InputError(
                     "ragged_row",
                     f"Line {line:,} has {counted(len(cells), 'cell')}, but the table has "
-                    f"{counted(count, 'column')}. Mend that line, quote cells that hold "
+                    f"{counted(count, 'column')}. Mend or delete that line, quote cells that hold "
                     f"{layout.format.delimiter!r}, or set `delimiter`.",
                     line=line,
                 )

@@ -53,7 +53,8 @@ def choose_delimiter(head: bytes, expected: frozenset[str]) -> str:
         scores[mark] = agreement[mark] + 0.5 * sum(map(is_number, cells)) / len(cells)
         if mark == WHITESPACE:
             # Spaces are part of many a cell, and often follow the real separator.
-            scores[mark] -= 0.25 + 2 * sum(cell[-1:] in ",;|" for cell in cells) / len(cells)
+            touching = sum(cell[:1] in ",;|" or cell[-1:] in ",;|" for cell in cells)
+            scores[mark] -= 0.25 + 2 * touching / len(cells)
     if not scores:
         return ","
     best = max(scores, key=lambda mark: scores[mark] + 0.5 * (starts[mark] == min(starts.values())))

@@ -71,9 +71,11 @@ class Dialect:
 
     def records(self, regular: bytes, first_line: int) -> Iterator[Record]:
         """Each row that is not blank, with the line that it starts on."""
+        return (row for row in self.cells_by_line(regular, first_line) if not is_blank(row[1]))
+
+    def cells_by_line(self, regular: bytes, first_line: int) -> Iterator[Record]:
         lines = io.StringIO(regular.decode(errors="ignore"), newline="")
         reader, line = csv.reader(lines, delimiter=self.separator), first_line
         for cells in reader:
-            if not is_blank(cells):
-                yield line, cells
+            yield line, cells
             line = first_line + reader.line_num

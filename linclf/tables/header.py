@@ -29,8 +29,8 @@ class Evidence:
     def __init__(self, cells: list[str], below: list[Record]) -> None:
         self.words = self.numbers = self.new_values = self.repeats = 0
         self.has_text_beside_words = False
-        self._whole_numbers: list[float] = []
-        self._outliers = 0
+        self._numbers: list[float] = []
+        self._outliers = self._rounder = self._strangers = 0
         # The ends of a wide table are where its label and identifier are.
         positions = range(len(cells))
         for at in sorted({*positions[: _COLUMNS // 2], *positions[-_COLUMNS // 2 :]}):
@@ -47,7 +47,9 @@ class Evidence:
             self.has_text_beside_words |= not _UNIT.fullmatch(cell.strip())
             values = set(map(key, set(column)))
             self.repeats += key(cell) in values
-            self.new_values += key(cell) not in values and 3 * len(values) <= len(column)
+            if key(cell) not in values:
+                self.new_values += 3 * len(values) <= len(column)
+                self._strangers += 25 * len(values) <= len(column)
         elif not (is_number(cell) or is_date(cell)):
             self.words += 1
         else:
@@ -57,7 +59,8 @@ class Evidence:
             if number is not None and known:
                 reach = 3 * (max(known) - min(known))
                 self._outliers += bool(reach) and abs(number - known[0]) > reach
-                self._whole_numbers += [number] if number.is_integer() else []
+                self._rounder += number.is_integer() and not any(x.is_integer() for x in known)
+                self._numbers.append(number)
 
     @property
     def is_header(self) -> bool:
@@ -67,12 +70,15 @@ class Evidence:
             return self.words > 0 or self.new_values >= self.repeats
         named = self.words + self.new_values
         outweighs = named > 0 and named + 2 * self._outliers > self.numbers + self.repeats
-        return outweighs or self._numbers_are_names
+        rise = len(self._numbers) > 1 and all(a < b for a, b in pairwise(self._numbers))
+        # Years or item numbers in order, beside a word that a long column never holds again.
+        is_numbered = rise and self._strangers > 0 and not self.repeats
+        return outweighs or is_numbered or self._numbers_are_names
 
     @property
     def _numbers_are_names(self) -> bool:
         """Years, wavelengths, or the 0, 1, 2 of a DataFrame: they count up, unlike those below."""
-        numbers = self._whole_numbers
+        numbers = [number for number in self._numbers if number.is_integer()]
         breaks = sum(b - a != 1 for a, b in pairwise(numbers))
         # One break is the middle of a wide table, which is not looked at.
         if self.repeats or len(numbers) < max(self.numbers, 2) or breaks > (len(numbers) > 4):
@@ -81,7 +87,7 @@ class Evidence:
             self.words,
             self.new_values,
             self.has_text_beside_words and numbers[0] == 0,
-            len(numbers) >= 4 and numbers[0] == 0,
+            numbers[0] == 0 and (len(numbers) >= 4 or self._rounder >= 2),
             len(numbers) >= 3 and self._outliers == len(numbers),
         ]
         return any(signs) if len(numbers) >= 3 else bool(self.words or all(signs[1:3]))

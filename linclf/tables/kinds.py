@@ -83,7 +83,7 @@ class Cells:
             if not has_codes(self.values, numbers.values):
                 if self._is_numbers(numbers):
                     return self._as_numbers(numbers, decimal)
-                if 2 * self._counts[numbers.strays].sum() < self._counts.sum():
+                if 0 < 2 * self._counts[numbers.strays].sum() < self._counts.sum():
                     warnings.append(f"{self._name_strays(numbers)}, so it is not read as numbers.")
         column = self._as_words()
         column.warnings += warnings
@@ -93,12 +93,20 @@ class Cells:
         is_value = ~np.isnan(numbers.values)
         values, words = int(is_value.sum()), int(numbers.strays.sum())
         good, stray = self._counts[is_value].sum(), self._counts[numbers.strays].sum()
+        if values <= 20 and self._counts[self._is_none(numbers)].sum() >= max(10, good / 4):
+            # As an answer beside 1, 2 and 3, a frequent None is a value of its own.
+            return False
         if not stray:
             return bool(good)
         if values <= 20:
             # Among a few codes, a word that recurs is one more code, as in 0, 1, 2, 3+.
             return bool(stray <= good / 100 or (stray == 1 and good >= 3))
         return bool(stray <= good / 10 or words <= 5)
+
+    def _is_none(self, numbers: Numbers) -> Ints:
+        gaps = np.flatnonzero(np.isnan(numbers.values))[:FEW_VALUES]
+        spelled = (key(value) for value in self.values.take(gaps).to_pylist())
+        return gaps[[word == "none" and word not in self.missing for word in spelled]]
 
     def _as_numbers(self, numbers: Numbers, decimal: Decimal) -> Column:
         spellings = {}
@@ -158,7 +166,9 @@ class Cells:
     def _kind(self, distinct: int, present: int, counts: Ints) -> Kind:
         filled = [value for value in self._probe if any(map(str.isdigit, value[:30]))]
         dates = sum(map(is_date, filled))
-        if dates and dates >= 0.8 * len(filled) and 2 * dates >= len(self._probe):
+        # A few times of day recur in new rows, as dates do not.
+        are_slots = distinct <= 24 and all(len(value) <= 8 and ":" in value for value in filled)
+        if dates and not are_slots and dates >= 0.8 * len(filled) and 2 * dates >= len(self._probe):
             return "date"
         seen_once = int(np.count_nonzero(counts == 1))
         is_prose = sum(value.count(" ") for value in self._probe) > 5 * len(self._probe)

@@ -16,6 +16,7 @@ from linclf.tables.source import Source, count_lines
 
 _LEAST_ROWS, _SAMPLE_ROWS = 64, 1_000
 _SAMPLE_CELLS = 50_000
+_UNIT_ROWS = 2
 _SEP_LINE = re.compile(rb'"?sep=([\t -/:-@|~^])"?[,;]*[\r\n]', re.IGNORECASE)
 
 
@@ -25,6 +26,7 @@ class Expected:
 
     header_keys: frozenset[str] = frozenset()
     trained_on: Format | None = None
+    widths: frozenset[int] = frozenset()
 
 
 @dataclass
@@ -72,20 +74,26 @@ def decide_layout(
     (first_line, first), body = records[top], records[top + 1 :]
     has_header = options.header
     if has_header is None:
-        has_header = named is not None or Evidence(first, body).is_header
+        has_header = named is not None or _is_header(first, body, expected)
 
     data_line = first_line
     if has_header:
         data_line += 1 + count_lines("".join(first).encode())
-        if not options.keep_all_rows and _starts_with_units(body):
-            warnings.append(f"Skipped line {body[0][0]} as units. Set `keep_all_rows` to keep it.")
-            data_line, body = body[1][0], body[1:]
-        count = max(used_width(cells[: len(first)]) for _, cells in records[top:])
+        if _has_row_names(first, body, head):
+            first = ["", *first]
+        for _ in range(0 if options.keep_all_rows else _UNIT_ROWS):
+            if _starts_with_units(body):
+                line = body[0][0]
+                warnings.append(f"Skipped line {line} as units. Set `keep_all_rows` to keep it.")
+                data_line, body = body[1][0], body[1:]
+        count = max(used_width(cells[: len(first)]) for _, cells in [(0, first), *body])
         names = column_names(first[:count])
     else:
         body = records[top:]
         width = common_width(body) if len(body) > 2 else len(first)
         count = max(used_width(cells[:width]) for _, cells in body)
+        # In a few rows to score, a blank last cell is a missing value, not a stray separator.
+        count = width if width in expected.widths else count
         names = [str(at) for at in range(count)]
     if not count:
         raise InputError(
@@ -122,6 +130,21 @@ def _head(source: Source) -> bytes:
     return head + b"\n"
 
 
+def _is_header(first: list[str], body: list[Record], expected: Expected) -> bool:
+    evidence = Evidence(first, body)
+    if expected.trained_on and not expected.trained_on.header:
+        # Like the training file it has none, unless it shows one.
+        return evidence.is_header and bool(evidence.words or evidence.numbers)
+    return evidence.is_header
+
+
+def _has_row_names(header: list[str], body: list[Record], head: bytes) -> bool:
+    """As R writes a table: each row starts with a quoted name of its own, which has no heading."""
+    names = {cells[0] for _, cells in body if used_width(cells) == len(header) + 1}
+    starts = (line[:1] for line in head.splitlines()[:3])
+    return 0 < len(names) == len(body) and set(starts) == {b'"'}
+
+
 def _starts_with_units(body: list[Record]) -> bool:
     if len(body) < 3:
         return False
@@ -147,7 +170,7 @@ def _decimals(
     ]
     shown = [decimal_shown_by(cells) for cells in numeric]
     decimal: Decimal = "," if shown.count(",") > shown.count(".") else "."
-    if not any(shown) and dialect.delimiter != ",":
+    if not any(shown):
         doubtful = [
             (name, cell)
             for name, cells in zip(names, numeric, strict=True)
@@ -157,7 +180,7 @@ def _decimals(
         with_comma = [pair for pair in doubtful if "," in pair[1]]
         if doubtful and expected.trained_on and expected.trained_on.delimiter == dialect.delimiter:
             decimal = expected.trained_on.decimal
-        elif with_comma:
+        elif with_comma and dialect.delimiter != ",":
             name, cell = with_comma[0]
             raise InputError(
                 "ambiguous_decimal",

@@ -13,7 +13,9 @@ LARGEST = 1e100
 
 PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN = re.compile(PLAIN)
-_CURRENCY = re.compile(r"^([+-]?)(?:R\$|[$€£¥₹₩₽]) ?| ?[$€£¥₹₩₽]$")
+_SIGN = r"(?:(?:R|US|A|C|HK|NT)?\$|[€£¥₹₩₽])"
+_CODE = r"(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|kr|zł)"
+_CURRENCY = re.compile(rf"^([+-]?)(?:{_SIGN} *|{_CODE} +)|(?: ?{_SIGN}| {_CODE})$")
 _GROUPED = {
     mark: re.compile(
         rf"[+-]?[1-9][0-9]{{0,2}}([{other} '’])(?:[0-9]{{3}}\1|[0-9]{{2}},)*[0-9]{{3}}"
@@ -24,7 +26,7 @@ _GROUPED = {
 # Under the other mark, a cell like this is a thousand times larger or smaller.
 AMBIGUOUS = re.compile(r"\D*[1-9][0-9]{0,2}[.,][0-9]{3}\D*")
 _DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}-[01]\d"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|(?:(?!00?\D)\d\d?[-/.]){2}(?:\d{4}|\d\d)|\d{4}-[01]\d"
     r"|\d{4}年\d\d?月(?:\d\d?日)?|(?:\w{3,9},? )?\d\d?\.?[ /-]MONTH[ /-]\d{2,4}"
     r"|(?:\w{3,9},? )?MONTH \d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)"
     r"(?:,?[ T]+\d\d?:\d\d.{0,30})?".replace(
@@ -62,6 +64,10 @@ def parse_strictly(text: str, decimal: Decimal) -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-").strip("\0 \t\r\n")
         if len(text) > 400:
             return None
+        text, is_money = _CURRENCY.subn(r"\1", text, count=1)
+        if is_money and text == "-":
+            # The accounting format's zero.
+            return 0.0
         if text.startswith("(") and text.endswith(")"):
             text = "-" + text[1:-1]
         elif text.endswith("-"):

@@ -96,6 +96,11 @@ class ColumnProfile(BaseModel):
     stray_words: list[str] = Field(default=[], description="Words among numbers, read as missing")
     left_out_because: str | None = Field(default=None, description="Why it is no default feature")
 
+    @property
+    def is_tick(self) -> bool:
+        """One word, or a 1, that is either there or not."""
+        return self.distinct == 1 and self.missing > 0 and self.max in (None, 1)
+
 
 class Profile(BaseModel):
     rows: int

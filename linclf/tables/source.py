@@ -13,7 +13,8 @@ import numpy as np
 from linclf.errors import InputError, LimitError
 
 _PIECE = 1 << 20
-_EVIDENCE = 1 << 16
+_EVIDENCE, _EVIDENCE_LINES = 1 << 16, 1_000
+_ASCII = bytes(range(128))
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
     "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949",
@@ -79,12 +80,18 @@ class Source:
             ) from None
 
     def _detect_encoding(self) -> str:
-        # Only lines beyond ASCII say anything, and among many plain ones they go unheard.
-        evidence = b""
+        # The first line, and one for each set of bytes beyond ASCII. Plain or repeated lines would
+        # drown the few that say anything.
+        first, telling = None, list[bytes]()
         for raw in self._raw():
-            if len(evidence) < _EVIDENCE and (not raw.isascii() or b"\0" in raw):
-                lines = raw.split(b"\n")
-                evidence += b"\n".join(x for x in lines if not x.isascii() or b"\0" in x)
+            first = first or raw.partition(b"\n")[0]
+            if len(telling) < _EVIDENCE_LINES and (not raw.isascii() or b"\0" in raw):
+                telling += [x for x in raw.split(b"\n") if not x.isascii() or b"\0" in x]
+        lines = [first or b"", *telling] if telling else []
+        kinds: dict[bytes, bytes] = {}
+        for line in lines[:_EVIDENCE_LINES]:
+            kinds.setdefault(line if b"\0" in line else line.translate(None, _ASCII), line)
+        evidence = b"\n".join(kinds.values())
         found = chardet.detect(
             evidence, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS, compat_names=False
         )

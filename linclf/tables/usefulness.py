@@ -11,7 +11,12 @@ from linclf.tables.profile import ColumnProfile
 _ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid|key|nr|no|num|number|code|serial|phone)\.?"
     r"|(?:id|unnamed)[\W_].*|index|idx|row|rowid|rownames|#|.*(?:编号|編號|序号|序號|番号))"
-    r"|.*[a-z](?:ID|Id|No|Number|Key)|(?i:(?:cust(?:omer)?|user|client|patient|order|item)id)"
+    r"|.*[a-z](?:ID|Id|No|Number|Key)|(?i:.*nummer|.{3,}(?<![ao])(?<!ac|ip|al|ol|qu|lu|um)id)"
+)
+# Such a name outweighs a shape that looks like a code, a count of rows or a date.
+_MEASURE_NAME = re.compile(
+    r"(?i)(?:.*[\W_])?(?:age|amount|balance|budget|cost|count|income|population|price|profit|"
+    r"revenue|salary|sales|score|size|total|turnover|value|volume)s?(?:[\W_]+to.date)?"
 )
 _TIME_NAME = re.compile(r"(?i)(?:.*[\W_])?(?:date|timestamp|datum)(?:[\W_].*)?|.*_at")
 # Spreadsheet days from 1954 to 2064, YYYYMMDD, and Unix seconds and milliseconds.
@@ -22,14 +27,16 @@ def reason_to_leave_out(column: Column, position: int, has_header: bool) -> str 
     profile, rows = column.profile, len(column.data)
     if profile.distinct == 0:
         return "empty"
-    # Where a word is either there or not, its absence is the other value.
-    if profile.distinct == 1 and (profile.kind == "number" or not profile.missing):
+    # Where a tick is either there or not, its absence is the other value.
+    if profile.distinct == 1 and not profile.is_tick:
         return "constant"
     if profile.kind == "date":
         return "date"
     has_id_name = has_header and bool(_ID_NAME.fullmatch(profile.name[-100:]))
     unique_share = profile.distinct / (rows - profile.missing)
     if profile.kind == "number":
+        if _MEASURE_NAME.fullmatch(profile.name[-100:]):
+            return None
         is_unnamed_first = position == 0 and not has_header
         return _number_reason(profile, column.data.to_numpy(), has_id_name, is_unnamed_first)
     if profile.kind == "text":
