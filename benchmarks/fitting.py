@@ -21,6 +21,7 @@ HEADER = RATIO_HEADER
 # Rows, features, classes and epochs.
 SHAPES = [
     (208, 60, 2, 500),
+    (2_000, 20, 2, 100),
     (10_000, 60, 2, 50),
     (100_000, 60, 2, 10),
     (1_000_000, 60, 2, 5),

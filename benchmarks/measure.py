@@ -39,12 +39,16 @@ def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"
 
 
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
 def report(work, ours, theirs, ratio, must=None, goal=None):
     """A ratio above 1 is in linclf's favour."""
     verdict = "" if must is None else "MISSED" if ratio < must else "reached"
     verdict = "goal" if goal and ratio >= goal else verdict
     targets = (f"{target:g}x" if target else "" for target in (must, goal))
-    print("", work, ours, theirs, f"{ratio:.1f}x", *targets, verdict, "", sep=" | ", flush=True)
+    print_row(work, ours, theirs, f"{ratio:.1f}x", *targets, verdict)
 
 
 def report_times(work, ours, theirs, peer, must=None, goal=None):

@@ -5,7 +5,7 @@ from functools import partial
 
 import linclf
 from benchmarks import data
-from benchmarks.measure import duration, seconds_of
+from benchmarks.measure import duration, print_row, seconds_of
 from benchmarks.servers import KEY, linclf_server
 from linclf.client import Client
 
@@ -43,8 +43,7 @@ def _compare(call, work, larges):
     small = _median(partial(work, IRIS))
     for large in larges:
         seconds = _median(partial(work, _NAMES[large]))
-        cells = f"`{call}`", duration(small), large, duration(seconds), f"{seconds / small:.0f}x"
-        print("", *cells, "", sep=" | ", flush=True)
+        print_row(f"`{call}`", duration(small), large, duration(seconds), f"{seconds / small:.0f}x")
 
 
 def every_route(folder):
@@ -52,7 +51,7 @@ def every_route(folder):
     files = {name: data.saved(frame, folder / f"{name}.csv") for name, frame in frames.items()}
     with linclf_server(folder) as server, Client(server.url, KEY) as client:
         first = seconds_of(lambda: server.train(IRIS))
-        print(f" | The first training after a start | {duration(first)} | | | |")
+        print_row("The first training after a start", duration(first), "", "", "")
         files[IRIS] = folder / "iris.csv"
         files[IRIS].write_bytes(server.get("/datasets/example-iris/file").content)
         frames[IRIS] = linclf.read_table(files[IRIS])

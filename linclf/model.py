@@ -98,6 +98,16 @@ class Model:
         rule = rules.rule_for(self.training.algorithm, settings.activation, len(self.classes))
         return rule.cost + (", plus the L2 penalty" if settings.l2 else "")
 
+    @property
+    def comparable_validation_costs(self) -> Floats:
+        """As if as many rows were held out as learned from, and at the same moments as `costs`."""
+        learned, held_out = self.training.training_metrics, self.training.validation_metrics
+        scaled = self.validation_costs * (learned.rows / max(held_out.rows, 1) if held_out else 1)
+        if self.training.solver == "stochastic":
+            return scaled
+        # A batch's cost is taken before its step, and at zero weights every row costs the same.
+        return np.concatenate([self.costs[:1], scaled[:-1]])
+
     @cached_property
     def class_array(self) -> NDArray[Any]:
         return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)

@@ -32,11 +32,16 @@ def labelled_rows(model: Model, data: Table | list[Any], limits: Limits) -> NewR
     names, origin = [*model.features, model.training.target], model.description.origin
     place: Place = in_request
     columns: list[ColumnData]
-    if isinstance(data, Table):
-        place, columns = "Row {}".format, _table_columns(model, data, names)
-    else:
-        by_column = zip(*in_order_of(names, data), strict=True)
-        columns = [from_cells(cells, place) for cells in by_column]
+    try:
+        if isinstance(data, Table):
+            place, columns = "Row {}".format, _table_columns(model, data, names)
+        else:
+            by_column = zip(*in_order_of(names, data), strict=True)
+            columns = [from_cells(cells, place) for cells in by_column]
+    except InputError as error:
+        if error.code in ("missing_feature", "wrong_width"):
+            error.detail += f" Each row also needs its true label, in {quoted(names[-1])}."
+        raise
     target, encoder = as_coded(columns.pop()), model.encoder
     sizes = len(encoder.numbers), len(encoder.categories), len(model.classes)
     check_matrix(len(target), *sizes, limits)

@@ -80,6 +80,6 @@ class Training(Document):
     stop_reason: StopReason
     rows_learned: int = Field(description="Over training and all updates")
     rows_without_label: int
-    training_metrics: Metrics = Field(description="On the rows it learned from, so flattering")
+    training_metrics: Metrics = Field(description="On the rows it last learned from, so flattering")
     validation_metrics: Metrics | None = Field(description="On the `validation_fraction`")
     warnings: list[str]

@@ -208,12 +208,13 @@ class Client:
         **options: Any,
     ) -> bytes:
         """A model's picture, or for "scatter" a dataset's. A `path` ending in .svg gets SVG."""
-        route = _path("datasets" if kind == "scatter" else "models", name, f"/plots/{kind}")
-        return self._fetch(route, path, "svg", options)
+        ending = f"/plots/{kind.replace('_', '-')}"
+        route = _path("datasets" if kind == "scatter" else "models", name, ending)
+        return self._fetch(route, path, options)
 
     def export(self, name: str, path: FilePath | None = None, **options: Any) -> bytes:
         """The model as .npz, or as ONNX if `path` ends in .onnx or `format="onnx"`."""
-        return self._fetch(_path("models", name, "/export"), path, "onnx", options)
+        return self._fetch(_path("models", name, "/export"), path, options)
 
     def import_model(self, name: str, path: FilePath, *, promote: bool = True) -> Document:
         route, content = _path("models", name, "/import"), Path(path).read_bytes()
@@ -235,11 +236,9 @@ class Client:
     def _read(self, name: str, ending: str, version: int | None) -> Document:
         return self._json("GET", _path("models", name, ending), params={"version": version})
 
-    def _fetch(
-        self, route: str, path: FilePath | None, other_format: str, query: Document
-    ) -> bytes:
-        if path and Path(path).suffix.lower() == f".{other_format}":
-            query = {"format": other_format} | query
+    def _fetch(self, route: str, path: FilePath | None, query: Document) -> bytes:
+        if suffix := path and Path(path).suffix.lower()[1:]:
+            query = {"format": suffix} | query
         content = self._send("GET", route, params=query).content
         if path:
             Path(path).write_bytes(content)

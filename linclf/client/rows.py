@@ -1,5 +1,6 @@
 """Lists, dicts, arrays and DataFrames as request bodies."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -31,6 +32,8 @@ def is_frame(data: Any) -> bool:
 
 def as_rows(data: Any) -> Sequence[Any]:
     """Anything that can be sliced into rows. One row alone becomes a list of one."""
+    if isinstance(data, str | os.PathLike):
+        raise InputError("invalid_row", "Give rows, not a path. `predict_csv` scores a file.")
     if hasattr(data, "to_dict"):
         data = data.to_dict("records") if is_frame(data) else data.to_dict()
     if isinstance(data, Mapping):

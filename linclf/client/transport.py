@@ -28,6 +28,7 @@ class ConnectionFailed(LinclfError):
 
 class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
+        url = url if "://" in url else f"http://{url}"
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         # A proxy from the environment cannot reach this machine's own server.
         direct = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}

@@ -5,14 +5,18 @@ import threading
 import warnings
 from collections.abc import Callable
 from functools import cache
+from itertools import product
 from typing import Any, Literal
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from noto_cjk_sans_otc import FONT_PATH
+
+from linclf.arrays import Floats, spread
 
 ImageFormat = Literal["png", "svg"]
 
@@ -22,7 +26,7 @@ _COLOURS = [
     "#bcbd22", "#17becf", "#e31a1c", "#333333",
 ]  # fmt: skip
 _MARKERS = "os^Dv"
-_LEGEND_ENTRIES = 20
+_LEGEND_ENTRIES, _TICKS = 20, 30
 # matplotlib's settings are global to the process.
 _drawing = threading.Lock()
 
@@ -71,10 +75,14 @@ def short(text: object, most: int = 28) -> str:
 def draw_points(axes: Axes, x: Any, y: Any, groups: Any, names: list[str], title: str) -> None:
     """One colour and marker for each group, with a legend beside the axes."""
     size = 26 if len(x) <= 300 else 11
-    present = sorted(set(groups.tolist()), key=lambda group: -(groups == group).sum())
-    for group in present:
+    x, y = _unstacked(x, seed=1), _unstacked(y, seed=2)
+    present = np.unique(groups).tolist()
+    # In turns, so that no group lies on top of the others throughout.
+    turns = np.arange(len(x)) % max(1, min(len(x) // 100, 24 // max(len(present), 1)))
+    for turn, group in product(np.unique(turns), present):
+        drawn = (groups == group) & (turns == turn)
         axes.scatter(
-            x[groups == group], y[groups == group], s=size, color=colour(group), alpha=0.85,
+            x[drawn], y[drawn], s=size, color=colour(group), alpha=0.85,
             marker=_MARKERS[group % len(_MARKERS)], edgecolors="white", linewidths=0.4,
         )  # fmt: skip
     shown = names[:_LEGEND_ENTRIES]
@@ -87,6 +95,15 @@ def draw_points(axes: Axes, x: Any, y: Any, groups: Any, names: list[str], title
         legend(axes, handles, shown, short(title, 20) + more)
 
 
+def _unstacked(values: Floats, seed: int) -> Floats:
+    """With a little jitter where many points share a few values, and would hide each other."""
+    levels = np.unique(values[~np.isnan(values)])
+    if not 1 < len(levels) <= min(12, len(values) / 10):
+        return values
+    reach = min(0.2 * np.diff(levels).min(), 0.05 * np.ptp(levels))
+    return values + np.random.default_rng(seed).uniform(-reach, reach, len(values))
+
+
 def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None = None) -> None:
     axes.legend(
         handles, [short(name) for name in names], title=title, alignment="left",
@@ -95,10 +112,12 @@ def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None =
 
 
 def name_ticks(axes: Axes, side: Literal["x", "y"], names: list[str]) -> None:
-    labels = [short(name, 22) for name in names]
+    """Of more names than fit, evenly spaced ones."""
+    ticks = range(len(names))[spread(len(names), _TICKS)]
+    labels = [short(names[at], 22) for at in ticks]
     if side == "y":
-        axes.set_yticks(range(len(labels)), labels)
+        axes.set_yticks(ticks, labels)
     elif sum(map(len, labels)) > 40:
-        axes.set_xticks(range(len(labels)), labels, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     else:
-        axes.set_xticks(range(len(labels)), labels)
+        axes.set_xticks(ticks, labels)

@@ -15,6 +15,7 @@ from linclf.learning.design import Design
 from linclf.model import Model
 from linclf.plots.canvas import colour, draw_points, name_ticks, short
 from linclf.tables.keys import key
+from linclf.tables.profile import column_ref
 
 _GRID = 500
 _LEVELS = 12
@@ -63,7 +64,13 @@ def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | N
 
 
 def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, int | None]:
-    keys = [key(name) for name in model.features]
+    keys, columns = [key(name) for name in model.features], model.description.origin.columns
+
+    def named(given: str | None) -> str | None:
+        at = given and column_ref(given, columns)
+        return columns[at] if isinstance(at, int) and -len(columns) <= at < len(columns) else given
+
+    x, y = named(x), named(y)
     for name in filter(None, (x, y)):
         if key(name) not in keys:
             hint = did_you_mean(name, model.features) or f" It has {listed(model.features)}."

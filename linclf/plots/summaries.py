@@ -3,12 +3,13 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from linclf.errors import counted
 from linclf.explain import explain_weights
 from linclf.model import Model
 from linclf.plots.canvas import colour, legend, name_ticks, short
 from linclf.report import Metrics
 
-_NAMED_CLASSES, _COUNTED_CLASSES = 30, 15
+_COUNTED_CLASSES = 15
 _BARS, _BAR_CLASSES = 20, 5
 
 
@@ -17,11 +18,10 @@ def draw_confusion(axes: Axes, metrics: Metrics, title: str) -> None:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = axes.imshow(100 * shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     axes.figure.colorbar(image, ax=axes, label="% of the true class")
-    if len(counts) <= _NAMED_CLASSES:
-        names = [str(label) for label in metrics.classes]
-        name_ticks(axes, "x", names)
-        name_ticks(axes, "y", names)
-        axes.tick_params(labelsize=10 if len(counts) <= _COUNTED_CLASSES else 6)
+    names = [str(label) for label in metrics.classes]
+    name_ticks(axes, "x", names)
+    name_ticks(axes, "y", names)
+    axes.tick_params(labelsize=10 if len(counts) <= _COUNTED_CLASSES else 6)
     if len(counts) <= _COUNTED_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
             axes.text(
@@ -29,7 +29,7 @@ def draw_confusion(axes: Axes, metrics: Metrics, title: str) -> None:
                 color="white" if shares[row, column] > 0.55 else "black",
                 fontsize=13 if len(counts) <= 5 else 7,
             )  # fmt: skip
-    heading = f"{short(title, 52)}\n{metrics.accuracy:.1%} of {metrics.rows:,} rows right"
+    heading = f"{short(title, 52)}\n{metrics.accuracy:.1%} of {counted(metrics.rows, 'row')} right"
     axes.set(xlabel="Predicted", ylabel="True", title=heading)
 
 
@@ -56,8 +56,8 @@ def draw_weights(axes: Axes, model: Model, title: str) -> None:
         image = axes.imshow(shown, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
         axes.figure.colorbar(image, ax=axes, label=unit)
         unit = "Class"
-        if len(spellings) <= _NAMED_CLASSES:
-            name_ticks(axes, "x", spellings)
+        name_ticks(axes, "x", spellings)
+        axes.tick_params("x", labelsize=10 if len(spellings) <= _COUNTED_CLASSES else 6)
     if shown.shape[1] <= _BAR_CLASSES:
         axes.axvline(0, color="#333333", linewidth=0.8)
         axes.grid(axis="x")

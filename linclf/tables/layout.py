@@ -134,7 +134,8 @@ def _is_header(first: list[str], body: list[Record], expected: Expected) -> bool
     evidence = Evidence(first, body)
     if expected.trained_on and not expected.trained_on.header:
         # Like the training file it has none, unless it shows one.
-        return evidence.is_header and bool(evidence.words or evidence.numbers)
+        is_shown = evidence.words or evidence.numbers or evidence.new_values > 1 + evidence.repeats
+        return evidence.is_header and bool(is_shown)
     return evidence.is_header
 
 

@@ -1,6 +1,8 @@
 """What the reader may be told about a file, and what it reports back."""
 
 import codecs
+import re
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -17,6 +19,12 @@ _DELIMITER_NAMES = {
     "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "bar": "|", "pipe": "|",
     "space": WHITESPACE, "whitespace": WHITESPACE,
 }  # fmt: skip
+
+
+def column_ref(given: str, names: Iterable[str]) -> ColumnRef:
+    """Text from a query string: a position, unless a column has it for a name."""
+    is_position = re.fullmatch(r"-?[0-9]{1,9}", given) and key(given) not in map(key, names)
+    return int(given) if is_position else given
 
 
 class ReadOptions(BaseModel):

@@ -1,6 +1,5 @@
 """Upload, read, correct, draw and delete datasets."""
 
-import re
 from functools import partial
 from typing import Annotated, Any
 
@@ -9,8 +8,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError
-from linclf.tables.keys import key
-from linclf.tables.profile import Profile, ReadOptions
+from linclf.tables.profile import Profile, ReadOptions, column_ref
 from service.datasets.schemas import Dataset, DatasetSummary
 from service.datasets.store import describe
 from service.names import Name, checked_name, name_from_file
@@ -149,16 +147,16 @@ async def plot_scatter(
 
 
 def _scatter_columns(profile: Profile, options: ScatterOptions) -> tuple[str, str, str | None]:
-    keys = {key(column.name) for column in profile.columns}
+    names = [column.name for column in profile.columns]
 
     def named(given: str | None) -> str | None:
-        if given is None:
-            return None
-        is_position = key(given) not in keys and re.fullmatch(r"-?[0-9]{1,9}", given)
-        return profile.find(int(given) if is_position else given)[0].name
+        return None if given is None else profile.find(column_ref(given, names))[0].name
 
     x, y, color = named(options.x), named(options.y), named(options.color)
-    usable = sorted(profile.columns, key=lambda c: (bool(c.left_out_because), c.kind != "number"))
+    usable = sorted(
+        profile.columns,
+        key=lambda c: (bool(c.left_out_because), c.kind != "number", c.distinct <= 12),
+    )
     few = [c.name for c in profile.columns if 1 < c.distinct <= 12 and c.name not in (x, y)]
     color = color or (few[-1] if few and len(usable) > 2 else None)
     free = [column.name for column in usable if column.name not in (x, y, color)]

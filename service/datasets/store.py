@@ -173,7 +173,8 @@ def _gone() -> Refusal:
 
 
 def _name_taken(name: str) -> Refusal:
-    detail = f"The dataset {quoted(name)} holds another file. Choose a new `name`, or use PUT."
+    way_out = "Choose a new `name`, or replace it (PUT, or the client's `replace=True`)."
+    detail = f"The dataset {quoted(name)} holds another file. {way_out}"
     return Refusal(409, "dataset_exists", detail, dataset=name)
 
 

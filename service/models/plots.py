@@ -60,7 +60,7 @@ async def plot_cost(name: ModelName, options: Annotated[CostOptions, Query()], c
     else:
         title, curves = f"Cost of {_title(shown[0])}", {"training rows": first.costs}
         if len(first.validation_costs):
-            curves["held-out rows"] = first.validation_costs
+            curves["held-out rows, scaled"] = first.comparable_validation_costs
     meaning = first.cost_name if len(kinds) == 1 else "cost, as each algorithm measures it"
     arguments = curves, title, meaning, options.log
     return await context.helper.draw("cost:draw_costs", options.format, *arguments)
@@ -82,8 +82,9 @@ async def plot_confusion(
     """On the held-out rows if the version has a `validation_fraction`, else on those it learned."""
     served = await context.cache.get_current(name, options.version)
     training = served.model.training
-    title = f"{_title(served)}, {'held-out' if training.validation_metrics else 'training'} rows"
     metrics = training.validation_metrics or training.training_metrics
+    learned = "training" if metrics.rows == training.rows_learned else "the update's"
+    title = f"{_title(served)}, {'held-out' if training.validation_metrics else learned} rows"
     return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)
 
 

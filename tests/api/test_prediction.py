@@ -167,7 +167,8 @@ def test_a_file_comes_back_in_its_own_separator_and_decimal_mark(server):
     assert float(first.rpartition(";")[2].replace(",", ".")) == pytest.approx(score(server, ROW))
     expected = score(server, {"age": None, "spend": 1200.5, "plan": "pro", "city": "Oslo"})
     assert float(second.rpartition(";")[2].replace(",", ".")) == pytest.approx(expected)
-    assert "Oslo" in json.loads(response.headers["x-warnings"])[-1]
+    *_, unseen, empty = json.loads(response.headers["x-warnings"])
+    assert "Oslo" in unseen and "1 empty row" in empty
 
 
 def test_no_cell_of_a_scored_file_is_a_formula(server, name):

@@ -229,3 +229,10 @@ def test_logistic_finds_the_minimum_however_far_off_centre_the_columns_are(featu
     y = X[:, :5].sum(axis=1) + random.normal(size=len(X)) > 0
     centred, shifted = (LogisticRegression().fit(X + shift, y) for shift in (0, 100))
     assert shifted.cost_[-1] == pytest.approx(centred.cost_[-1], rel=1e-4)
+
+
+def test_a_perceptron_left_to_stop_by_itself_keeps_its_best_weights():
+    X, y = blobs(400, 3, 2)
+    stopped = Perceptron().fit(X, y)
+    each_epoch = [Perceptron(epochs=n + 1).fit(X, y).score(X, y) for n in range(stopped.n_iter_)]
+    assert stopped.score(X, y) == max(each_epoch) > each_epoch[-1]

@@ -67,7 +67,9 @@ function describe(version) {
     (unused.length ? ` Left out: ${unused.join(", ")}${ignored.length > unused.length ? ", …" : "."}` : "");
   showWarnings($("model-warnings"), version.warnings);
   const held = version.validation_metrics;
-  showFigures(held ?? version.training_metrics, held ? "Held-out accuracy" : "Training accuracy");
+  const { rows } = version.training_metrics;
+  const learned = rows < version.rows_learned ? `On the update's ${count(rows, "row")} only` : "Training accuracy";
+  showFigures(held ?? version.training_metrics, held ? "Held-out accuracy" : learned);
 }
 
 function showFigures(metrics, kind) {

@@ -3,6 +3,7 @@
 import { $, checkbox, option } from "./dom.js";
 import { schemaForm, schemas } from "./fields.js";
 
+const TARGET_NAMES = /^(target|label|class|y|outcome|result|churn|survived|species|diagnosis)$/i;
 const algorithms = schemas.TrainRequest.properties.algorithm;
 export const hyperparameters = schemaForm($("hyperparameters"), "Hyperparameters");
 let dataset = null;
@@ -17,10 +18,11 @@ export function showRecipe(shown, recipe = {}) {
   carried = { categorical: recipe.categorical };
   const { columns } = dataset;
   const couldBeClasses = (column) => column.distinct > 1 && column.values.length === column.distinct;
-  const ends = [columns.at(-1), columns[0], ...columns.toReversed()];
+  const named = columns.filter(({ name }) => TARGET_NAMES.test(name));
+  const likely = [...named.toReversed(), columns.at(-1), columns[0], ...columns.toReversed()];
   $("target").replaceChildren(...columns.map(({ name }) => option(name)));
   $("target").value = recipe.target ?? "";
-  $("target").value ||= (ends.find(couldBeClasses) ?? ends[0]).name;
+  $("target").value ||= (likely.find(couldBeClasses) ?? columns.at(-1)).name;
   $("algorithm").value = recipe.algorithm ?? algorithms.default;
   $("model-name").value = recipe.name ?? dataset.name;
   hyperparameters.write(recipe.hyperparameters ?? {});

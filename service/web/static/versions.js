@@ -30,7 +30,7 @@ export async function showVersions(open, openModel, isLatest) {
     if (isLatest()) draw();
   }
 
-  function cells({ version, live, algorithm, learning_rate, training_accuracy, created_at }) {
+  function cells({ version, live, source, algorithm, learning_rate, training_accuracy, created_at }) {
     const box = element("input", { type: "checkbox", checked: curves.has(version) });
     box.ariaLabel = `Show the curve of version ${version}`;
     box.onchange = guarded(() => compare(version, box.checked));
@@ -44,7 +44,7 @@ export async function showVersions(open, openModel, isLatest) {
       version === open.version ? version : action(`Open ${version}`, guarded(() => openModel(name, version))),
       algorithm,
       learning_rate,
-      percent(training_accuracy),
+      percent(training_accuracy) + (source === "update" ? " of the new rows" : ""),
       new Date(created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
       live ? element("span", { className: "badge" }, "live") : action(isOlder ? "Roll back" : "Promote", promote),
     ];
