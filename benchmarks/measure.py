@@ -18,11 +18,21 @@ def seconds_of(work):
     return time.perf_counter() - started
 
 
+def _wait_until_idle():
+    """BLAS's threads spin for a while after their work, and would take a core from the next."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.002:
+            return
+
+
 def interleaved(measures, rounds):
     """Each one's median. They take turns, so that a change in the machine's mood hits them all."""
     results = {name: [] for name in measures}
     for _ in range(rounds):
         for name, measure in measures.items():
+            _wait_until_idle()
             results[name].append(measure())
     return {name: statistics.median(values) for name, values in results.items()}
 
@@ -30,7 +40,7 @@ def interleaved(measures, rounds):
 def race(ours, theirs, budget=2.0):
     """The median seconds of each. Quick work gets a warm-up and more rounds."""
     first = seconds_of(ours) + seconds_of(theirs)
-    rounds = min(max(3, int(budget / first)), 200)
+    rounds = min(max(5, int(budget / first)), 50)
     timed = {"ours": lambda: seconds_of(ours), "theirs": lambda: seconds_of(theirs)}
     return tuple(interleaved(timed, rounds).values())
 

@@ -89,8 +89,8 @@ class Objective:
             if row_weights is not None:
                 weights = row_weights[rows]
                 scaled = block * np.sqrt(weights)[:, None]
-            gram[:dense, :dense] += scaled.T @ scaled
             kernels.add_sparse_gram(block, codes[rows], weights, gram)
+            gram[:dense, :dense] += scaled.T @ scaled
 
         gram = self._sum_blocks(add, (size, size), least_rows=max(4 * dense, 2_000))
         gram[:dense, dense:] = gram[dense:, :dense].T
