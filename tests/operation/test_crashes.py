@@ -108,6 +108,7 @@ class Caller(threading.Thread):
         return files + len(found)
 
 
+@pytest.mark.timeout(7200)
 def test_nothing_acknowledged_is_lost(servers, setup, request):
     server, chance = servers(worker_timeout_seconds=1, **setup), random.Random(0)
     callers = [Caller(server, number) for number in range(3)]
