@@ -84,7 +84,8 @@ class EmbeddedWorker:
             started = time.monotonic()
             status = self._process.wait()
             pause = 0.1 if time.monotonic() - started > 10 else min(2 * pause, 3)
-            self._stopping.wait(pause)
+            # A signal to the whole group stops the worker cleanly, just ahead of this process.
+            self._stopping.wait(pause if status else 3)
             with self._lock:
                 if self._stopping.is_set():
                     return

@@ -18,7 +18,10 @@ _MEASURE_NAME = re.compile(
     r"(?i)(?:.*[\W_])?(?:age|amount|balance|budget|cost|count|income|population|price|profit|"
     r"revenue|salary|sales|score|size|total|turnover|value|volume)s?(?:[\W_]+to.date)?"
 )
-_TIME_NAME = re.compile(r"(?i)(?:.*[\W_])?(?:date|timestamp|datum)(?:[\W_].*)?|.*_at")
+_TIME_NAME = re.compile(
+    r"(?i)(?:.*[\W_])?(?:date|timestamp|datum)(?:[\W_].*)?|.*_(?:at|on)"
+    r"|created|updated|modified|joined|signup|registered|born|dob|birthday"
+)
 # Spreadsheet days from 1954 to 2064, YYYYMMDD, and Unix seconds and milliseconds.
 _TIME_RANGES = ((2e4, 6e4), (1.9e7, 2.1e7), (3e8, 3e9), (3e11, 3e12))
 

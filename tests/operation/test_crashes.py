@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import httpx
 import psutil
+import pytest
 
 from linclf import model_file
 from tests.support.server import eventually, ok
