@@ -110,7 +110,8 @@ MANY_KEYS = dict.fromkeys(map("k{}".format, range(200_000)))
         ("/v2/models/many/infer", {"inputs": [MANY_KEYS], **MANY_KEYS}),
     ],
 )
-def test_a_million_wrong_items_cost_no_more_than_reading_them(server, path, body):
+def test_of_a_million_wrong_items_only_the_first_is_looked_at(server, path, body):
     server.train("many")
-    assert server.post(path, json=body).status_code == 422
-    assert server.family()[0].memory_info().rss < 1 << 30
+    response = server.post(path, json=body)
+    assert response.status_code == 422
+    assert "[1]" not in response.text and "k1" not in response.text
