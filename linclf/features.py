@@ -47,9 +47,11 @@ class _Feature(Document):
         if self.missing and key(text) in self.missing_keys:
             return math.nan
         as_trained = parse_number(text, self.decimal or ".")
+        if self.decimal != "," or not _PLAIN.fullmatch(text):
+            return as_trained
         # Programs write a point whatever the training file did, so 1.900 may be either.
-        is_programs = _PLAIN.fullmatch(text) and not (as_trained and self._is_in_reach(as_trained))
-        return parse_number(text, ".") if is_programs else as_trained
+        is_grouped = as_trained and self._is_in_reach(as_trained)
+        return as_trained if is_grouped else parse_number(text, ".")
 
     def _is_in_reach(self, number: float) -> bool:
         return False

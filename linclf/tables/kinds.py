@@ -93,7 +93,7 @@ class Cells:
         is_value = ~np.isnan(numbers.values)
         values, words = int(is_value.sum()), int(numbers.strays.sum())
         good, stray = self._counts[is_value].sum(), self._counts[numbers.strays].sum()
-        if values <= 20 and self._counts[self._is_none(numbers)].sum() >= max(10, good / 4):
+        if values <= 20 and self._counts[self._nones_in(numbers)].sum() >= max(10, good / 4):
             # As an answer beside 1, 2 and 3, a frequent None is a value of its own.
             return False
         if not stray:
@@ -103,7 +103,7 @@ class Cells:
             return bool(stray <= good / 100 or (stray == 1 and good >= 3))
         return bool(stray <= good / 10 or words <= 5)
 
-    def _is_none(self, numbers: Numbers) -> Ints:
+    def _nones_in(self, numbers: Numbers) -> Ints:
         gaps = np.flatnonzero(np.isnan(numbers.values))[:FEW_VALUES]
         spelled = (key(value) for value in self.values.take(gaps).to_pylist())
         return gaps[[word == "none" and word not in self.missing for word in spelled]]

@@ -82,10 +82,10 @@ def decide_layout(
         if _has_row_names(first, body, head):
             first = ["", *first]
         for _ in range(0 if options.keep_all_rows else _UNIT_ROWS):
-            if _starts_with_units(body):
-                line = body[0][0]
-                warnings.append(f"Skipped line {line} as units. Set `keep_all_rows` to keep it.")
-                data_line, body = body[1][0], body[1:]
+            if not _starts_with_units(body):
+                break
+            warnings.append(f"Skipped line {body[0][0]} as units. Set `keep_all_rows` to keep it.")
+            data_line, body = body[1][0], body[1:]
         count = max(used_width(cells[: len(first)]) for _, cells in [(0, first), *body])
         names = column_names(first[:count])
     else:
@@ -142,8 +142,7 @@ def _is_header(first: list[str], body: list[Record], expected: Expected) -> bool
 def _has_row_names(header: list[str], body: list[Record], head: bytes) -> bool:
     """As R writes a table: each row starts with a quoted name of its own, which has no heading."""
     names = {cells[0] for _, cells in body if used_width(cells) == len(header) + 1}
-    starts = (line[:1] for line in head.splitlines()[:3])
-    return 0 < len(names) == len(body) and set(starts) == {b'"'}
+    return 0 < len(names) == len(body) and all(x[:1] == b'"' for x in head.splitlines()[:3])
 
 
 def _starts_with_units(body: list[Record]) -> bool:

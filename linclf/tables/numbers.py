@@ -74,6 +74,7 @@ def parse_strictly(text: str, decimal: Decimal) -> float | None:
             text = "-" + text[:-1]
         if text.endswith("%"):
             text, factor = text[:-1].rstrip(), 100.0
+        # Again, for a sign that stood inside the brackets.
         text = _CURRENCY.sub(r"\1", text, count=1)
         if grouped := _GROUPED[decimal].fullmatch(text):
             text = text.replace(grouped[1], "")

@@ -1,91 +1,18 @@
-"""From a JSON body to a JSON answer."""
+"""From encoded rows to a JSON answer."""
 
-from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
-from simdjson import Array, Object
 
 from linclf.arrays import Floats
-from linclf.encoder import Encoded, Encoder, by_feature, in_request
-from linclf.errors import InputError, LimitError, quoted
-from linclf.inputs import in_order_of
-from linclf.learning.design import Design
+from linclf.encoder import Encoded, in_request
+from linclf.errors import LimitError
 from linclf.learning.rules import flattened
 from linclf.model import Model
-from service.inference import large_json
 from service.inference.schemas import PredictOptions
 from service.models.cache import Served
-from service.web.bodies import parse_json
 
-_BATCHED_BYTES, _BATCH_CELLS = 3 << 20, 20_000
 _ANSWER_VALUES, _CONTRIBUTIONS = 50_000_000, 2_000_000
-
-
-def may_be_matrix(encoder: Encoder, body: bytes) -> bool:
-    return not encoder.categories and body.count(b"{", 0, 200) == 1 and body.find(b"{", 200) < 0
-
-
-def read_rows(encoder: Encoder, body: bytes, max_depth: int) -> Encoded:
-    if len(body) > large_json.WORTH_BYTES and (encoded := _large_rows(encoder, body)):
-        return encoded
-    request = parse_json(body, max_depth)
-    if type(request) is not dict or type(request.get("rows")) is not list:
-        raise InputError(
-            "invalid_request",
-            'The body needs a list of `rows`, as in {"rows": [[1, 2]]} or {"rows": [{"a": 1}]}.',
-        )
-    if len(request) > 1:
-        unknown = next(name for name in request if name != "rows")
-        detail = f"The body takes `rows` alone, not {quoted(unknown)}. Options go in the query."
-        raise InputError("unknown_field", detail)
-    return encoder.from_rows(in_order_of(encoder.names, request["rows"]))
-
-
-def _large_rows(encoder: Encoder, body: bytes) -> Encoded | None:
-    """None if the general path should read them."""
-    is_matrix = may_be_matrix(encoder, body)
-    if not (is_matrix or len(body) > _BATCHED_BYTES):
-        return None
-    try:
-        request = large_json.parse(body)
-        rows = request["rows"]
-        containers = large_json.count(body, "[") + (1 if is_matrix else large_json.count(body, "{"))
-        if len(request) > 1 or type(rows) is not Array or not 0 < len(rows) == containers - 2:
-            return None
-    except large_json.UNUSUAL:
-        return None
-    matrix, width = None, len(encoder.names)
-    with suppress(*large_json.UNUSUAL):
-        matrix = large_json.flat_numbers(rows, width).reshape(-1, width) if is_matrix else None
-    if matrix is not None:
-        return encoder.from_matrix(matrix)
-    return _in_batches(encoder, rows) if len(body) > _BATCHED_BYTES else None
-
-
-def _in_batches(encoder: Encoder, rows: Array) -> Encoded:
-    """Short steps, because each holds the interpreter, and with it every other request."""
-    parts, size = [], 1 + _BATCH_CELLS // len(encoder.names)
-    values = (
-        row.as_dict() if type(row) is Object else row.as_list() if type(row) is Array else row
-        for row in rows
-    )
-    for start in range(0, len(rows), size):
-
-        def place(row: int, start: int = start) -> str:
-            return in_request(start + row)
-
-        batch = in_order_of(encoder.names, list(islice(values, size)), place)
-        parts.append(encoder.from_rows(batch, place))
-    numbers, codes = zip(*((part.design.numbers, part.design.codes) for part in parts), strict=True)
-    unseen = (
-        replace(entry, row=at * size + entry.row)
-        for at, part in enumerate(parts)
-        for entry in part.unseen
-    )
-    return Encoded(Design(np.vstack(numbers), np.vstack(codes), encoder.width), by_feature(unseen))
 
 
 def _check_answer_size(values: int, limit: int) -> None:

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from linclf.encoder import Encoded
 from linclf.tables.profile import ReadOptions
-from service.inference.predict import answer, may_be_matrix, read_rows
+from service.inference.predict import answer
+from service.inference.rows import may_be_matrix, read_rows
 from service.inference.schemas import FileOptions, Prediction, PredictOptions, Rows
 from service.models.cache import Served
 from service.names import checked_name
