@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from linclf.errors import DivergedError, InputError, LinclfError
+    from linclf.errors import DivergedError, InputError, LinclfError, LinclfWarning
     from linclf.learning.estimators import AdalineGD, AdalineSGD, LogisticRegression, Perceptron
-    from linclf.model import Model
-    from linclf.model_file import load, save
-    from linclf.recipe import FoldedRecipe, Recipe, TuningRecipe
+    from linclf.model.model import Model
+    from linclf.model.npz import load, save
     from linclf.tables.reader import read_table
-    from linclf.training import evaluate, train, update
-    from linclf.tuning import cross_validate, tune
+    from linclf.workflows.recipe import FoldedRecipe, Recipe, TuningRecipe
+    from linclf.workflows.training import evaluate, train, update
+    from linclf.workflows.tuning import cross_validate, tune
 
 __all__ = [
     "AdalineGD",
@@ -23,6 +23,7 @@ __all__ = [
     "FoldedRecipe",
     "InputError",
     "LinclfError",
+    "LinclfWarning",
     "LogisticRegression",
     "Model",
     "Perceptron",
@@ -39,14 +40,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "errors": ("DivergedError", "InputError", "LinclfError"),
+    "errors": ("DivergedError", "InputError", "LinclfError", "LinclfWarning"),
     "learning.estimators": ("AdalineGD", "AdalineSGD", "LogisticRegression", "Perceptron"),
-    "model": ("Model",),
-    "model_file": ("load", "save"),
-    "recipe": ("FoldedRecipe", "Recipe", "TuningRecipe"),
+    "model.model": ("Model",),
+    "model.npz": ("load", "save"),
     "tables.reader": ("read_table",),
-    "training": ("evaluate", "train", "update"),
-    "tuning": ("cross_validate", "tune"),
+    "workflows.recipe": ("FoldedRecipe", "Recipe", "TuningRecipe"),
+    "workflows.training": ("evaluate", "train", "update"),
+    "workflows.tuning": ("cross_validate", "tune"),
 }
 
 

@@ -19,3 +19,19 @@ def spans(total: int, size: int) -> list[slice]:
 def spread(total: int, most: int) -> slice:
     """Evenly spaced items, no more than `most` of `total`."""
     return slice(0, total, max(1, -(-total // most)))
+
+
+def seeded_rows(total: int, most: int) -> Ints | slice:
+    """No more than `most` of `total` rows, in order. Unlike `spread`, it cannot meet a period."""
+    if total <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(total, most, replace=False))
+
+
+def median(values: Floats) -> float:
+    """np.median selects two ranks at once, which is several times slower than one."""
+    middle = len(values) // 2
+    parted = np.partition(values, middle)
+    return float(
+        parted[middle] if len(values) % 2 else (parted[:middle].max() + parted[middle]) / 2
+    )

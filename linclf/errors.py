@@ -1,5 +1,6 @@
 """The errors that linclf raises, and the helpers that word them."""
 
+import warnings
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -31,6 +32,15 @@ class DivergedError(InputError):
     """The cost ran away. `facts` holds the `epoch` and a `suggested_learning_rate`."""
 
     costs: list[float]
+
+
+class LinclfWarning(UserWarning):
+    """What the service would put in an answer's `warnings`."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, LinclfWarning, stacklevel=4)
 
 
 def quoted(value: object) -> str:

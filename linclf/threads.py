@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 
 # Below this many cells, starting threads costs more than it saves.
 WORTH_THREADS = 500_000
+_WORTH_THREADS_ROWS = 5_000
 
 _thread = threading.local()
 _blas_lock = threading.Lock()
@@ -56,6 +57,11 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> l
     if cells < WORTH_THREADS or len(items) == 1:
         return [work(item) for item in items]
     return list(in_order(work, items))
+
+
+def each_column(work: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:
+    """On short columns the work is mostly Python's, which threads cannot share."""
+    return each(work, columns, rows * len(columns) if rows > _WORTH_THREADS_ROWS else 0)
 
 
 @cache

@@ -14,6 +14,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from service import processes
 from service.backend import Backend
+from service.context import Context
 from service.datasets import routes as datasets
 from service.inference import open_inference
 from service.inference import routes as inference
@@ -21,10 +22,12 @@ from service.jobs import routes as jobs
 from service.logs import configure_logging
 from service.models import plots
 from service.models import routes as models
+from service.monitoring import probes
+from service.page import routes as page
 from service.settings import Settings
 from service.training import routes as training
-from service.web import openapi, page, probes
-from service.web.context import Context
+from service.web import openapi
+from service.web.access import Access
 from service.web.errors import translate
 from service.web.gateway import Gateway
 
@@ -58,7 +61,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.context = context
+    app.state.context, app.state.settings = context, settings
     for module in (
         datasets,
         training,
@@ -73,7 +76,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(module.router)
     openapi.complete(app)
     direct = [*inference.DIRECT_ROUTES, *open_inference.DIRECT_ROUTES]
-    app.add_middleware(Gateway, context=context, direct_routes=direct)
+    access = Access(context.backend.database, settings)
+    app.add_middleware(Gateway, access, context.metrics, settings.root_path, direct)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

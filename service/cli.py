@@ -89,7 +89,8 @@ def _work(settings: Settings) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     from service.backend import Backend
-    from service.training.worker import Worker
+    from service.jobs.worker import Worker
+    from service.training.tasks import run_task, warm_up
 
     def on_ready() -> None:
         for number in [signal.SIGTERM] if parent else [signal.SIGTERM, signal.SIGINT]:
@@ -97,7 +98,9 @@ def _work(settings: Settings) -> None:
         if parent and (ready := processes.worker_ready_file()):
             ready.touch()
 
-    Worker(Backend(settings)).run(stopping, on_ready)
+    worker = Worker(Backend(settings), run_task)
+    warm_up()
+    worker.run(stopping, on_ready)
     log.info("The worker has stopped")
     # A kernel in mid-epoch cannot be joined, and its job has been handed back.
     os._exit(0)

@@ -9,6 +9,9 @@ from pydantic import AfterValidator, Field
 
 from linclf.errors import InputError, quoted
 
+EXAMPLE = "example-iris"
+VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
+
 _LONGEST = 64
 _RULE = f"1 to {_LONGEST} letters, digits, '.', '_' or '-', starting with a letter or digit"
 # Any other suffix says something, as in adult.test beside adult.data.

@@ -79,6 +79,6 @@ def _announce(settings: Settings) -> None:
     if settings.api_key:
         log.info("Every request needs the key in LINCLF_API_KEY")
     else:
-        key, file = generated_key(backend), settings.data_dir / KEY_FILE
+        key, file = generated_key(backend.database, settings), settings.data_dir / KEY_FILE
         log.info("Requests from other machines need the API key %s (kept in %s)", key, file)
     backend.database.engine.dispose()

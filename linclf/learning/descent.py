@@ -41,7 +41,7 @@ def row_epochs(
         weights, lag = state.weights[group].copy(), state.lag[group].copy()
         costs = np.empty((now, len(weights)))
         kernels.row_epochs(
-            design.numbers, design.codes, objective.labels, objective.class_weights,
+            *design.arrays, objective.labels, objective.class_weights, design.row_weights,
             order if seed is None else order.copy(), weights, lag, costs,
             objective.first_class + group.start, objective.rule.code, batch_size,
             state.learning_rate, state.learning_rate * objective.l2 / rows, state.steps,
@@ -76,8 +76,8 @@ def batch_epochs(objective: Objective, state: State, epochs: int) -> Iterator[li
     by_gram = objective.rule.code == LINEAR and objective.design.width <= widest
     evaluate = _through_gram(objective) if by_gram else objective.at
     while True:
-        cost, downhill = evaluate(state.weights)
-        state.move(state.learning_rate * downhill)
+        cost, gradient = evaluate(state.weights)
+        state.move(-state.learning_rate * gradient)
         yield [cost]
 
 
@@ -92,14 +92,14 @@ def _through_gram(objective: Objective) -> Callable[[Floats], tuple[float, Float
     def evaluate(weights: Floats) -> tuple[float, Floats]:
         nonlocal anchor
         if anchor is not None:
-            origin, origin_cost, origin_downhill = anchor
+            origin, origin_cost, origin_gradient = anchor
             moved = weights - origin
-            downhill = origin_downhill - moved @ objective.gram
-            cost = origin_cost - 0.5 * float(np.vdot(moved, origin_downhill + downhill))
+            gradient = origin_gradient + moved @ objective.gram
+            cost = origin_cost + 0.5 * float(np.vdot(moved, origin_gradient + gradient))
             if not cost < 1e-5 * origin_cost:
-                return objective.with_penalty(weights, cost, downhill)
-        cost, downhill = objective.unpenalised(weights)
-        anchor = weights.copy(), cost, downhill.copy()
-        return objective.with_penalty(weights, cost, downhill)
+                return objective.with_penalty(weights, cost, gradient)
+        cost, gradient = objective.unpenalised(weights)
+        anchor = weights.copy(), cost, gradient.copy()
+        return objective.with_penalty(weights, cost, gradient)
 
     return evaluate

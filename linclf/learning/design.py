@@ -1,42 +1,100 @@
 """Rows as the learning rules see them, and the state that the rules change."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, spans
+from linclf.learning.blocks import Dense, OneOf, Sparse
+from linclf.threads import each
+
+_STRETCH_CELLS = 250_000
 
 
 @dataclass(frozen=True)
 class Design:
-    """Dense numbers beside one-hot columns that are kept as positions and never expanded.
+    """Blocks side by side, in the one layout that the kernels take.
 
-    Weights have `width + 1` columns: the numbers, the one-hot columns, then the bias.
+    Weights have `width + 1` columns: the numbers, all others, then the bias.
     """
 
-    numbers: Floats  # (rows, number features), C order
-    codes: Ints  # (rows, category features), int32: the weight column that is 1, or negative
+    numbers: Floats  # (rows, dense columns), C order
+    codes: Ints  # (rows, one-hot parts), int32: the column that is 1, or negative
     width: int
+    sparse: Sparse = field(default_factory=Sparse.empty)
+    row_weights: Floats = field(default_factory=lambda: np.empty(0))  # empty if all are 1
 
     @classmethod
     def dense(cls, numbers: Floats) -> Self:
         return cls(numbers, np.empty((len(numbers), 0), np.int32), numbers.shape[1])
 
+    @classmethod
+    def of(cls, blocks: Sequence[Any], offsets: Sequence[int], width: int) -> Self:
+        """`offsets` are the blocks' first columns. Dense blocks must come first."""
+        numbers, codes, sparse = [], [], {}
+        for block, offset in zip(blocks, offsets, strict=True):
+            if isinstance(block, Dense):
+                numbers.append(block.numbers)
+            elif isinstance(block, OneOf):
+                codes.append(np.where(block.codes < 0, -1, block.codes + offset))
+            else:
+                sparse[offset] = block.sparse()
+        rest = Sparse.beside(list(sparse.values()), list(sparse)) if sparse else Sparse.empty()
+        none = np.empty((len(rest.starts) - 1 if sparse else len((numbers + codes)[0]), 0))
+        return cls(
+            numbers[0] if len(numbers) == 1 else np.hstack([none, *numbers]),
+            np.hstack(codes or [none]).astype(np.int32),
+            width,
+            rest,
+        )
+
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, rows: slice | Ints) -> Self:
-        numbers, codes = self.numbers[rows], self.codes[rows]
-        return type(self)(np.ascontiguousarray(numbers), np.ascontiguousarray(codes), self.width)
+        weights = self.row_weights[rows] if len(self.row_weights) else self.row_weights
+        numbers, codes = (
+            np.ascontiguousarray(self.numbers[rows]),
+            np.ascontiguousarray(self.codes[rows]),
+        )
+        return type(self)(
+            numbers, codes, self.width, self.sparse[rows], np.ascontiguousarray(weights)
+        )
+
+    @property
+    def is_sparse(self) -> bool:
+        return len(self.sparse.starts) > 0
+
+    @property
+    def arrays(self) -> tuple[Floats, Ints, Ints, Ints, Floats]:
+        return self.numbers, self.codes, self.sparse.starts, self.sparse.columns, self.sparse.values
 
     @property
     def row_cells(self) -> int:
-        return int(self.numbers.shape[1] + self.codes.shape[1] + 1)
+        used = self.sparse.used
+        entries = (used.stop - used.start) // max(len(self), 1)
+        return int(self.numbers.shape[1] + self.codes.shape[1] + entries + 1)
 
     @property
     def cells(self) -> int:
         return len(self) * self.row_cells
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """(rows, neurons)."""
+        weights = np.vstack([coefficients[:, :-1].T, np.zeros(len(coefficients))])
+
+        def score(rows: slice) -> Floats:
+            part = self[rows]
+            scores: Floats = part.numbers @ weights[: part.numbers.shape[1]] + coefficients[:, -1]
+            scores += OneOf(part.codes).scores(weights)
+            return scores + part.sparse.scores(weights) if self.is_sparse else scores
+
+        size = _STRETCH_CELLS // (
+            self.row_cells + len(coefficients) * (self.row_cells - self.numbers.shape[1])
+        )
+        return np.vstack(each(score, spans(len(self), size), self.cells))
 
 
 @dataclass

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from linclf.arrays import Floats
 from linclf.errors import DivergedError
-from linclf.folds import hold_out
 from linclf.learning import conventions, rules, trainer
 from linclf.learning.design import Design, State, centre_and_scale
 from linclf.learning.hyperparameters import Activation, Algorithm, Hyperparameters
+from linclf.learning.splits import hold_out
 
 _DEFAULT = Hyperparameters()
 

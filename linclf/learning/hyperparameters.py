@@ -9,6 +9,8 @@ from linclf.errors import InputError, did_you_mean, listed, quoted
 
 Algorithm = Literal["perceptron", "adaline_gd", "adaline_sgd", "logistic"]
 Activation = Literal["linear", "sigmoid", "tanh"]
+Solver = Literal["lbfgs", "batch", "stochastic"]
+StopReason = Literal["epochs", "converged", "epoch_limit"]
 Positive = Annotated[float, Field(gt=0, le=1e12)]
 Epochs = Annotated[int, Field(ge=1, le=1_000_000)]
 ClassWeights = Annotated[dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]], Field(fail_fast=True)]

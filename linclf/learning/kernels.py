@@ -26,8 +26,11 @@ _inlined = njit(forceinline=True, **_OPTIONS)
 # One signature each, with read-only inputs, so that no kind of array compiles a second copy.
 _INT, _FLOAT = types.int64, types.float64
 _VECTOR, _MATRIX, _ORDER = _FLOAT[::1], _FLOAT[:, ::1], types.int32[::1]
-_NUMBERS, _CLASS_WEIGHTS = _MATRIX.copy(readonly=True), _VECTOR.copy(readonly=True)
+_NUMBERS, _VALUES = _MATRIX.copy(readonly=True), _VECTOR.copy(readonly=True)
 _CODES, _LABELS = types.int32[:, ::1].copy(readonly=True), _ORDER.copy(readonly=True)
+
+# A design's arrays: the numbers, the codes, and the sparse block's starts, columns and values.
+_DESIGN = _NUMBERS, _CODES, _INT[::1].copy(readonly=True), _LABELS, _VALUES
 
 _CACHE_LINE = 64
 _PREFETCH_BYTES = 6144
@@ -47,7 +50,7 @@ def _prefetch(_context: Any, address: Any) -> Any:
 
 @_inlined
 def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
-    """One neuron on one row: the cost's slope downhill in z, and the cost."""
+    """One neuron on one row: the cost's negative slope in z, and the cost."""
     target = 1.0 if is_target else 0.0
     if rule == STEP:
         error = target - (1.0 if z >= 0 else 0.0)
@@ -115,6 +118,24 @@ def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: Any, times: 
     into[k, into.shape[1] - 1] += times
 
 
+@_inlined
+def _sparse_score(
+    weights: Floats, k: int, starts: Ints, columns: Ints, values: Floats, i: Any
+) -> float:
+    score = 0.0
+    for entry in range(np.uint64(starts[i]), np.uint64(starts[np.int64(i) + 1])):
+        score += weights[k, np.uint32(columns[entry])] * values[entry]
+    return score
+
+
+@_inlined
+def _add_sparse(
+    into: Floats, k: int, starts: Ints, columns: Ints, values: Floats, i: Any, times: float
+) -> None:
+    for entry in range(np.uint64(starts[i]), np.uint64(starts[np.int64(i) + 1])):
+        into[k, np.uint32(columns[entry])] += times * values[entry]
+
+
 @njit((_ORDER, _INT, _INT), **_OPTIONS)
 def shuffle(order: Ints, seed: int, epoch: int) -> None:
     """Fills `order` with the permutation for this seed and epoch: Fisher-Yates on SplitMix64."""
@@ -140,16 +161,18 @@ def _prefetch_row(numbers: Floats, codes: Ints, labels: Ints, i: int, size: int)
 
 @_inlined
 def _epoch(
-    data: tuple[Floats, Ints, Ints, Floats, Ints],
+    data: tuple[Floats, Ints, Ints, Ints, Floats, Ints, Floats, Floats, Ints],
     learned: tuple[Floats, Floats, Floats, Floats, Floats],
     task: tuple[int, int, float, int],
     neurons: int,
     batch_size: int,
     decay: float,
     averaging: bool,
+    is_sparse: bool,
+    is_weighted: bool,
 ) -> None:
     """A batch gathers its steps in `change`. For single rows, that is `weights` itself."""
-    numbers, codes, labels, class_weights, order = data
+    numbers, codes, starts, columns, values, labels, class_weights, row_weights, order = data
     weights, change, lag, z, cost = learned
     first_class, rule, rate, steps = task
     (rows, dense), width, in_batch = numbers.shape, weights.shape[1], 0
@@ -162,8 +185,10 @@ def _epoch(
         i = np.uint64(order[position])
         for k in range(neurons):
             z[0, k] = _score(weights, k, numbers, codes, i)
+            if is_sparse:
+                z[0, k] += _sparse_score(weights, k, starts, columns, values, i)
         label = labels[i]
-        weight = class_weights[np.uint32(label)]
+        weight = class_weights[np.uint32(label)] * (row_weights[i] if is_weighted else 1.0)
         _row_errors(rule, z, 0, neurons, label - first_class, weight, cost)
 
         in_batch += 1
@@ -180,8 +205,12 @@ def _epoch(
             error = z[0, k]
             if error != 0:
                 _add_row(change, k, numbers, codes, i, rate * error)
+                if is_sparse:
+                    _add_sparse(change, k, starts, columns, values, i, rate * error)
                 if averaging:
                     _add_row(lag, k, numbers, codes, i, steps * rate * error)
+                    if is_sparse:
+                        _add_sparse(lag, k, starts, columns, values, i, steps * rate * error)
         if batch_ends:
             in_batch = 0
             steps += 1
@@ -194,7 +223,7 @@ def _epoch(
 
 @njit(
     (
-        _NUMBERS, _CODES, _LABELS, _CLASS_WEIGHTS, _ORDER, _MATRIX, _MATRIX, _MATRIX,
+        *_DESIGN, _LABELS, _VALUES, _VALUES, _ORDER, _MATRIX, _MATRIX, _MATRIX,
         _INT, _INT, _INT, _FLOAT, _FLOAT, _INT, _INT, _INT,
     ),
     **_OPTIONS,
@@ -202,8 +231,12 @@ def _epoch(
 def row_epochs(
     numbers: Floats,
     codes: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
     labels: Ints,
     class_weights: Floats,
+    row_weights: Floats,
     order: Ints,
     weights: Floats,
     lag: Floats,
@@ -222,11 +255,12 @@ def row_epochs(
     Neuron k stands for class `first_class + k`. `decay` is the share of the weights that one
     row's part of the penalty removes. A negative `seed` keeps `order` as it is given.
     """
-    data = numbers, codes, labels, class_weights, order
+    data = numbers, codes, starts, columns, values, labels, class_weights, row_weights, order
+    is_sparse, is_weighted = len(starts) > 0, len(row_weights) > 0
     neurons, averaging = len(weights), lag.size > 0
     z, cost = np.empty((1, neurons)), np.empty(neurons)
     change = weights if batch_size == 1 else np.zeros(weights.shape)
-    is_plain = batch_size == 1 and not decay and not averaging
+    is_plain = batch_size == 1 and not (decay or averaging or is_sparse or is_weighted)
     for epoch in range(len(costs)):
         if seed >= 0:
             shuffle(order, seed, first_epoch + epoch)
@@ -234,29 +268,37 @@ def row_epochs(
         task = first_class, rule, rate, steps + epoch * -(-len(order) // batch_size)
         # With constants for arguments, the compiler strips the loop to what the usual run needs.
         if is_plain and neurons == 1:
-            _epoch(data, (weights, weights, lag, z, cost), task, 1, 1, 0.0, False)
+            _epoch(data, (weights, weights, lag, z, cost), task, 1, 1, 0.0, False, False, False)
+        elif is_plain:
+            _epoch(
+                data, (weights, weights, lag, z, cost), task, neurons, 1, 0.0, False, False, False
+            )
         else:
             learned = weights, change, lag, z, cost
-            _epoch(data, learned, task, neurons, batch_size, decay, averaging)
+            _epoch(
+                data, learned, task, neurons, batch_size, decay, averaging, is_sparse, is_weighted
+            )
         for k in range(neurons):
             costs[epoch, k] = cost[k]
 
 
-@njit(
-    (_MATRIX, _NUMBERS, _CODES, _LABELS, _CLASS_WEIGHTS, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS
-)
+@njit((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS)
 def batch_errors(
     z: Floats,
     numbers: Floats,
     codes: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
     labels: Ints,
     class_weights: Floats,
+    row_weights: Floats,
     weights: Floats,
-    downhill: Floats,
+    gradient: Floats,
     first_class: int,
     rule: int,
 ) -> float:
-    """Adds these rows' gradient to `downhill`, and returns their cost.
+    """Adds these rows' gradient to `gradient`, and returns their cost.
 
     `z` comes in as the scores of any numbers that are left to BLAS, and leaves as errors.
     """
@@ -269,23 +311,43 @@ def batch_errors(
         for k in range(neurons):
             for i in range(first, end):
                 z[i, k] += _score(weights, k, numbers, codes, i)
+            for i in range(first, end if len(starts) else first):
+                z[i, k] += _sparse_score(weights, k, starts, columns, values, i)
         for i in range(first, end):
             label = labels[i]
-            _row_errors(rule, z, i, neurons, label - first_class, class_weights[label], cost)
+            weight = class_weights[label] * (row_weights[i] if len(row_weights) else 1.0)
+            _row_errors(rule, z, i, neurons, label - first_class, weight, cost)
         for k in range(neurons):
             for i in range(first, end):
-                _add_row(downhill, k, numbers, codes, i, z[i, k])
+                _add_row(gradient, k, numbers, codes, i, -z[i, k])
+            for i in range(first, end if len(starts) else first):
+                _add_sparse(gradient, k, starts, columns, values, i, -z[i, k])
     total = 0.0
     for k in range(neurons):
         total += cost[k]
     return total
 
 
-@njit((_NUMBERS, _CODES, _CLASS_WEIGHTS, _MATRIX), **_OPTIONS)
-def add_sparse_gram(numbers: Floats, codes: Ints, row_weights: Floats, gram: Floats) -> None:
-    """Adds the Gram matrix's rows for the one-hot columns and the bias."""
+@njit((*_DESIGN, _VALUES, _MATRIX), **_OPTIONS)
+def add_sparse_gram(
+    numbers: Floats,
+    codes: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    row_weights: Floats,
+    gram: Floats,
+) -> None:
+    """Adds the Gram matrix's rows for every column but the dense ones."""
     for i in range(len(numbers)):
-        for j in range(codes.shape[1] + 1):
-            column = codes[i, j] if j < codes.shape[1] else len(gram) - 1
+        first, entries = (starts[i], starts[i + 1] - starts[i]) if len(starts) else (0, 0)
+        for j in range(-entries, codes.shape[1] + 1):
+            column, times = len(gram) - 1, row_weights[i]
+            if j < 0:
+                column, times = columns[first - j - 1], times * values[first - j - 1]
+            elif j < codes.shape[1]:
+                column = codes[i, j]
             if column >= 0:
-                _add_row(gram, column, numbers, codes, i, row_weights[i])
+                _add_row(gram, column, numbers, codes, i, times)
+                if entries:
+                    _add_sparse(gram, column, starts, columns, values, i, times)

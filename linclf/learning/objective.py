@@ -39,36 +39,37 @@ class Objective:
 
     @cached_property
     def row_weights(self) -> Floats:
-        return self.class_weights[self.labels]
+        weights, given = self.class_weights[self.labels], self.design.row_weights
+        return weights * given if len(given) else weights
 
     def penalty(self, weights: Floats) -> float:
         return 0.5 * self.l2 * float(np.square(weights[:, :-1]).sum()) if self.l2 else 0.0
 
-    def with_penalty(self, weights: Floats, cost: float, downhill: Floats) -> tuple[float, Floats]:
+    def with_penalty(self, weights: Floats, cost: float, gradient: Floats) -> tuple[float, Floats]:
         if self.l2:
-            downhill[:, :-1] -= self.l2 * weights[:, :-1]
-        return cost + self.penalty(weights), downhill
+            gradient[:, :-1] += self.l2 * weights[:, :-1]
+        return cost + self.penalty(weights), gradient
 
     def at(self, weights: Floats) -> tuple[float, Floats]:
-        """The cost, and the negative of its gradient."""
+        """The cost, and its gradient."""
         return self.with_penalty(weights, *self.unpenalised(weights))
 
     def unpenalised(self, weights: Floats) -> tuple[float, Floats]:
-        numbers, codes = self.design.numbers, self.design.codes
-        dense, first_class, rule = numbers.shape[1], self.first_class, self.rule.code
+        dense, first_class, rule = self.design.numbers.shape[1], self.first_class, self.rule.code
         # BLAS gains by sharing a row among neurons. With one, the kernel's single pass is quicker.
         by_blas = len(weights) > 1
         across = np.ascontiguousarray(weights[:, :dense].T)
 
         def add(rows: slice, total: Floats) -> None:
-            downhill, block = total[1:].reshape(weights.shape), numbers[rows]
+            gradient, part = total[1:].reshape(weights.shape), self.design[rows]
+            block = part.numbers
             z = block @ across if by_blas else np.zeros((len(block), 1))
             total[0] += kernels.batch_errors(
-                z, block[:, :0] if by_blas else block, codes[rows], self.labels[rows],
-                self.class_weights, weights, downhill, first_class, rule,
+                z, block[:, :0] if by_blas else block, *part.arrays[1:], self.labels[rows],
+                self.class_weights, part.row_weights, weights, gradient, first_class, rule,
             )  # fmt: skip
             if by_blas:
-                downhill[:, :dense] += z.T @ block
+                gradient[:, :dense] -= z.T @ block
 
         least_rows = 0 if by_blas else _PART_CELLS // (2 * self.design.row_cells)
         total = self._sum_blocks(add, (1 + weights.size,), least_rows)
@@ -76,11 +77,12 @@ class Objective:
 
     @cached_property
     def gram(self) -> Floats:
-        """XᵀX under the class weights, bias column included."""
-        return self.weighted_gram(None if (self.class_weights == 1).all() else self.row_weights)
+        """XᵀX under the rows' weights, bias column included."""
+        is_even = (self.class_weights == 1).all() and not len(self.design.row_weights)
+        return self.weighted_gram(None if is_even else self.row_weights)
 
     def weighted_gram(self, row_weights: Floats | None) -> Floats:
-        numbers, codes = self.design.numbers, self.design.codes
+        numbers = self.design.numbers
         dense, size = numbers.shape[1], self.shape[1]
 
         def add(rows: slice, gram: Floats) -> None:
@@ -89,7 +91,7 @@ class Objective:
             if row_weights is not None:
                 weights = row_weights[rows]
                 scaled = block * np.sqrt(weights)[:, None]
-            kernels.add_sparse_gram(block, codes[rows], weights, gram)
+            kernels.add_sparse_gram(*self.design[rows].arrays, weights, gram)
             gram[:dense, :dense] += scaled.T @ scaled
 
         gram = self._sum_blocks(add, (size, size), least_rows=max(4 * dense, 2_000))
@@ -107,6 +109,9 @@ class Objective:
 
         each(measure, self._parts(), self.design.cells)
         norms += self.design.codes.shape[1] + 1
+        if self.design.is_sparse:
+            sparse = self.design.sparse
+            norms += np.bincount(sparse.rows, np.square(sparse.values[sparse.used]), len(norms))
         norms *= self.row_weights
         return norms
 

@@ -31,41 +31,41 @@ def quasi_newton_epochs(
     """One step an epoch. At the minimum the weights stay, and the same cost is yielded."""
     solve = _curvature_solver(sample)
     history: History = deque(maxlen=min(_MEMORY, 2 + _MEMORY_WEIGHTS // state.weights.size))
-    cost, downhill = objective.at(state.weights)
+    cost, gradient = objective.at(state.weights)
     while True:
-        step = _direction(downhill, history, solve)
-        gain = float(np.vdot(step, downhill))
+        step = -_direction(gradient, history, solve)
+        gain = -float(np.vdot(step, gradient))
         if not gain > max(tolerance, 1e-15) * cost:
             break
         for _ in range(_HALVINGS):
-            new_cost, new_downhill = objective.at(state.weights + step)
+            new_cost, new_gradient = objective.at(state.weights + step)
             if new_cost <= cost - 1e-4 * gain:
                 break
             step, gain = step / 2, gain / 2
         else:
             break
-        bend = downhill - new_downhill
-        if (agreement := float(np.vdot(step, bend))) > 0:
-            history.append((step, bend, agreement))
+        change = new_gradient - gradient
+        if (product := float(np.vdot(step, change))) > 0:
+            history.append((step, change, product))
         state.move(step)
         yield [cost]
-        cost, downhill = new_cost, new_downhill
+        cost, gradient = new_cost, new_gradient
     while True:
         yield [cost]
 
 
-def _direction(downhill: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
+def _direction(gradient: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
     """The two-loop recursion."""
-    direction, shares = downhill.copy(), []
-    for step, bend, agreement in reversed(history):
-        shares.append(np.vdot(step, direction) / agreement)
-        direction -= shares[-1] * bend
+    direction, shares = gradient.copy(), []
+    for step, change, product in reversed(history):
+        shares.append(np.vdot(step, direction) / product)
+        direction -= shares[-1] * change
     direction = solve(direction)
     if history:
-        _, bend, agreement = history[-1]
-        direction *= agreement / np.vdot(bend, solve(bend))
-    for (step, bend, agreement), share in zip(history, reversed(shares), strict=True):
-        direction += (share - np.vdot(bend, direction) / agreement) * step
+        _, change, product = history[-1]
+        direction *= product / np.vdot(change, solve(change))
+    for (step, change, product), share in zip(history, reversed(shares), strict=True):
+        direction += (share - np.vdot(change, direction) / product) * step
     return direction
 
 
@@ -102,6 +102,12 @@ def _moments(sample: Objective) -> tuple[float, Floats, Floats]:
     for column in design.codes.T:
         means += np.bincount(column[column >= 0], shares[column >= 0], design.width)
     squares = means.copy()
+    if design.is_sparse:
+        sparse = design.sparse
+        columns, values = sparse.columns[sparse.used], sparse.values[sparse.used]
+        weighted = shares[sparse.rows] * values
+        means += np.bincount(columns, weighted, design.width)
+        squares += np.bincount(columns, weighted * values, design.width)
     means[:dense] = shares @ design.numbers
     squares[:dense] = np.einsum("i,ij,ij->j", shares, design.numbers, design.numbers)
     return float(weights.sum()), means, np.maximum(squares - means**2, 1e-12 * squares)

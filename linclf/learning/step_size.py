@@ -49,7 +49,7 @@ def _largest_eigenvalue(objective: Objective) -> float:
     at_zero = linear.unpenalised(np.zeros((1, size)))[1]
     vector, length = np.random.default_rng(0).normal(size=(1, size)), math.inf
     for _ in range(_POWER_ITERATIONS):
-        vector = at_zero - linear.unpenalised(vector / np.linalg.norm(vector))[1]
+        vector = linear.unpenalised(vector / np.linalg.norm(vector))[1] - at_zero
         length = float(np.linalg.norm(vector))
     return length
 

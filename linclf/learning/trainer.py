@@ -10,14 +10,20 @@ from linclf.arrays import Floats, Ints
 from linclf.errors import DivergedError, InputError, listed, quoted
 from linclf.learning.descent import batch_epochs, row_epochs
 from linclf.learning.design import Design, State
-from linclf.learning.hyperparameters import EPOCH_LIMIT, PRESETS, Algorithm, Hyperparameters
+from linclf.learning.hyperparameters import (
+    EPOCH_LIMIT,
+    PRESETS,
+    Algorithm,
+    Hyperparameters,
+    Solver,
+    StopReason,
+)
 from linclf.learning.objective import Objective
 from linclf.learning.quasi_newton import curvature_sample, quasi_newton_epochs
 from linclf.learning.rules import STEP, rule_for
 from linclf.learning.step_size import rate_for_stiffness, safe_rate
 from linclf.learning.watch import Runaway, Settling
-from linclf.report import Solver, StopReason
-from linclf.tables.keys import key
+from linclf.tables.spellings import Vocabulary
 from linclf.threads import serial_blas
 
 # Called with the share done and the costs so far. It may raise to stop the run.
@@ -166,10 +172,9 @@ def _class_weights(settings: Hyperparameters, labels: Ints, classes: Sequence[ob
         counts = np.bincount(labels, minlength=len(classes))
         return np.divide(len(labels) / len(classes), counts, out=weights, where=counts > 0)
     if settings.class_weight:
-        # The exact spelling wins, because an estimator's classes may differ in case alone.
-        positions = {spell(name): at for spell in (key, str) for at, name in enumerate(classes)}
+        known = Vocabulary(classes)
         for label, weight in settings.class_weight.items():
-            position = positions.get(label, positions.get(key(label)))
+            position = known.find(label)
             if position is None:
                 raise InputError(
                     "unknown_label",

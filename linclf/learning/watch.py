@@ -45,6 +45,7 @@ class Runaway:
         rows, is_linear = len(objective.design), objective.rule.code == LINEAR
         # Roughly the cost at zero weights, for every rule.
         self._ignorant = 0.5 * rows * objective.shape[0] * float(objective.class_weights.max())
+        self._ignorant *= objective.design.row_weights.max(initial=1)
         if state.steps:
             # New rows may simply be far from what the model has learned so far.
             self._ignorant = max(self._ignorant, objective.at(state.weights)[0])

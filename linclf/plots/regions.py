@@ -8,16 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from linclf.arrays import Floats
-from linclf.errors import InputError, counted, did_you_mean, listed, quoted
-from linclf.explain import importances
-from linclf.features import CategoryFeature
-from linclf.learning.design import Design
-from linclf.model import Model
+from linclf.errors import InputError, counted
+from linclf.inputs.values import Values
+from linclf.model.explain import feature_position, importances
+from linclf.model.model import Model
 from linclf.plots.canvas import colour, draw_points, name_ticks, short
-from linclf.tables.keys import key
-from linclf.tables.profile import column_ref
 
-_GRID = 500
+_GRID, _GRID_CELLS = 500, 30_000_000
 _LEVELS = 12
 
 
@@ -25,27 +22,29 @@ _LEVELS = 12
 class _Axis:
     low: float
     high: float
-    shift: Floats  # (grid, neurons): the change of the scores from the typical row's
+    values: Floats  # at the grid's steps
     points: Floats
 
 
 def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | None) -> None:
     across, up = _choose_features(model, x, y)
-    encoder, spellings = model.encoder, model.description.origin.spellings
-    typical = Design(
-        ((encoder.fill - encoder.centre) / encoder.scale)[None],
-        np.array([encoder.offsets], np.int32),
-        encoder.width,
-    )
-    horizontal = _axis(axes, "x", model, across, typical)
+    spellings = model.description.origin.spellings
+    cells = max(model.encoder.row_cells * len(model.scorer.bias), len(model.features))
+    size = int(np.clip((_GRID_CELLS / cells) ** 0.5, 40, _GRID))
+    horizontal = _axis(axes, "x", model, across, size)
     if up is None:
         spread = np.random.default_rng(0).uniform(0.1, 0.9, len(horizontal.points))
-        vertical = _Axis(0, 1, np.zeros_like(horizontal.shift), spread)
+        vertical = _Axis(0, 1, np.zeros(1), spread)
         axes.set_yticks([])
     else:
-        vertical = _axis(axes, "y", model, up, typical)
-    line = model.scores(typical) + horizontal.shift
-    winners = np.array([model.decide(line + shift) for shift in vertical.shift])
+        vertical = _axis(axes, "y", model, up, size)
+    line = np.tile([each.typical for each in model.encoder.inputs], (size, 1)).astype(float)
+    line[:, across] = horizontal.values
+    winners = np.empty((len(vertical.values), size), int)
+    for at, value in enumerate(vertical.values):
+        if up is not None:
+            line[:, up] = value
+        winners[at] = model.run(Values(line)).chosen
     tints = np.array([to_rgb(colour(at)) for at in range(len(spellings))]) * 0.25 + 0.75
     extent = horizontal.low, horizontal.high, vertical.low, vertical.high
     axes.imshow(tints[winners], extent=extent, origin="lower", aspect="auto")
@@ -64,19 +63,8 @@ def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | N
 
 
 def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, int | None]:
-    keys, columns = [key(name) for name in model.features], model.description.origin.columns
-
-    def named(given: str | None) -> str | None:
-        at = given and column_ref(given, columns)
-        return columns[at] if isinstance(at, int) and -len(columns) <= at < len(columns) else given
-
-    x, y = named(x), named(y)
-    for name in filter(None, (x, y)):
-        if key(name) not in keys:
-            hint = did_you_mean(name, model.features) or f" It has {listed(model.features)}."
-            raise InputError("unknown_column", f"The model has no feature {quoted(name)}.{hint}")
-    across, up = (keys.index(key(name)) if name else None for name in (x, y))
-    if len(keys) == 1:
+    across, up = (feature_position(model, name) if name else None for name in (x, y))
+    if len(model.features) == 1:
         return 0, None
     if across is not None and across == up:
         raise InputError("invalid_feature", "`x` and `y` name the same feature. Choose two.")
@@ -87,24 +75,16 @@ def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, i
     return free[0] if across is None else across, free[0] if up is None else up
 
 
-def _axis(
-    axes: Axes, side: Literal["x", "y"], model: Model, position: int, typical: Design
-) -> _Axis:
-    encoder, feature = model.encoder, model.encoder.features[position]
-    sample = model.sample[0] if model.sample else typical[:0]
+def _axis(axes: Axes, side: Literal["x", "y"], model: Model, position: int, size: int) -> _Axis:
+    feature = model.encoder.inputs[position]
+    points = model.sample[0].matrix[:, position] if model.sample else np.empty(0)
     axes.set(**{f"{side}label": short(feature.name, 50)})
-    steps = (np.arange(_GRID) + 0.5) / _GRID
-    if isinstance(feature, CategoryFeature):
-        at = encoder.category_positions.index(position)
-        names, offset = feature.level_names[:_LEVELS], encoder.offsets[at]
+    steps = (np.arange(size) + 0.5) / size
+    if names := feature.level_names[:_LEVELS]:
         name_ticks(axes, side, names)
-        weights = model.scores.by_column[offset + (steps * len(names)).astype(int)]
-        levels = sample.codes[:, at] - offset
-        jitter = np.random.default_rng(ord(side)).uniform(-0.35, 0.35, len(levels))
-        return _Axis(-0.5, len(names) - 0.5, weights - weights[0], levels + jitter)
-    at = encoder.number_positions.index(position)
-    margin = max(0.06 * (feature.high - feature.low), 1e-9 * abs(feature.high)) or 1.0
-    low, high = feature.low - margin, feature.high + margin
-    moves = (low + steps * (high - low) - feature.fill) / feature.scale
-    points = sample.numbers[:, at] * feature.scale + feature.centre
-    return _Axis(low, high, moves[:, None] * model.scores.number_weights[at], points)
+        jitter = np.random.default_rng(ord(side)).uniform(-0.35, 0.35, len(points))
+        return _Axis(-0.5, len(names) - 0.5, np.floor(steps * len(names)), points + jitter)
+    low, high = feature.seen_range
+    margin = max(0.06 * (high - low), 1e-9 * abs(high)) or 1.0
+    low, high = low - margin, high + margin
+    return _Axis(low, high, low + steps * (high - low), np.nan_to_num(points, nan=feature.typical))

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from linclf.errors import counted
-from linclf.explain import explain_weights
-from linclf.model import Model
+from linclf.model.explain import explain_weights
+from linclf.model.model import Model
+from linclf.model.report import Metrics
 from linclf.plots.canvas import colour, legend, name_ticks, short
-from linclf.report import Metrics
 
 _COUNTED_CLASSES = 15
 _BARS, _BAR_CLASSES = 20, 5

@@ -1,28 +1,19 @@
-"""`parse_number` for a whole column. Arrow takes the plain cells, and Python the rest."""
+"""A whole column of text as numbers. Arrow takes the plain cells, and Python the rest."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linclf.arrays import Floats, Mask
-from linclf.tables.columns import without_markers
-from linclf.tables.keys import key
-from linclf.tables.numbers import LARGEST, PLAIN, decimal_shown_by, parse_number
-from linclf.tables.profile import Decimal
+from linclf.arrays import Floats, Ints
+from linclf.tables.numbers import LARGEST, PLAIN, parse_number
+from linclf.tables.profile import DecimalMark
 
 _COMMON_BLANKS = pa.array(["", "NA", "?", "N/A", "n/a", "null", "NULL", "None"])
 _NO_TEXT = pa.scalar(None, pa.string())
 
-
-@dataclass
-class Numbers:
-    values: Floats  # NaN where missing or stray
-    strays: Mask
-    # The mark that the unusual cells prove, which may not be the one asked for.
-    decimal_shown: Decimal | None = None
+Parse = Callable[[str], float]
 
 
 def holds(cells: pa.Array, *marks: bytes) -> bool:
@@ -32,10 +23,9 @@ def holds(cells: pa.Array, *marks: bytes) -> bool:
     return any(mark in text for mark in marks)
 
 
-def read_numbers(cells: pa.Array, decimal: Decimal, missing: Collection[str] = ()) -> Numbers:
-    """`missing` holds the keys of further cells that mean no value."""
-    values, shown = _cast(cells, decimal), None
-    strays = np.zeros(len(cells), bool)
+def read_numbers(cells: pa.Array, decimal: DecimalMark, parse: Parse | None = None) -> Floats:
+    """`parse` reads each cell that is more than a plain number, as `parse_number` does."""
+    values = _cast(cells, decimal)
     if values is None:
         trimmed = pc.ascii_trim_whitespace(cells)
         values = _cast(pc.if_else(pc.is_in(trimmed, _COMMON_BLANKS), _NO_TEXT, trimmed), decimal)
@@ -45,19 +35,18 @@ def read_numbers(cells: pa.Array, decimal: Decimal, missing: Collection[str] = (
         plain = pc.replace_substring(pc.if_else(is_plain, trimmed, _NO_TEXT), ",", ".")
         values = pc.cast(plain, pa.float64()).to_numpy(zero_copy_only=False, writable=True)
         odd = np.flatnonzero(~(np.abs(values) <= LARGEST))
-        encoded = cells.take(odd).dictionary_encode()
-        words, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        parsed = [
-            np.nan if missing and key(word) in missing else parse_number(word, decimal)
-            for word in words
-        ]
-        values[odd] = np.array(parsed, float)[codes]
-        strays[odd] = np.array([number is None for number in parsed], bool)[codes]
-        shown = decimal_shown_by(words)
-    return Numbers(without_markers(values, missing), strays, shown)
+        values[odd] = parse_rows(cells, odd, parse or (lambda text: parse_number(text, decimal)))
+    return values
 
 
-def _cast(cells: pa.Array, decimal: Decimal) -> Floats | None:
+def parse_rows(cells: pa.Array, rows: Ints, parse: Parse) -> Floats:
+    """Each distinct cell is parsed once."""
+    encoded = cells.take(rows).dictionary_encode()
+    parsed = np.array(list(map(parse, encoded.dictionary.to_pylist())), float)
+    return np.asarray(parsed[encoded.indices.to_numpy()])
+
+
+def _cast(cells: pa.Array, decimal: DecimalMark) -> Floats | None:
     if decimal == ",":
         if holds(cells, b"."):
             return None
@@ -69,12 +58,14 @@ def _cast(cells: pa.Array, decimal: Decimal) -> Floats | None:
     return None if np.fmax.reduce(np.abs(values), initial=0) > LARGEST else values
 
 
-def has_codes(cells: pa.Array, values: Floats) -> bool:
-    """Whether whole numbers have leading zeros, or more digits than a float keeps."""
-    if (values - np.floor(values) > 0).any():
-        return False
+def padded_rows(cells: pa.Array, values: Floats) -> Ints:
+    """The cells with leading zeros, or with more digits than a float keeps."""
     suspects = np.abs(values) >= 1e15
     for start in "0 ":
-        suspects |= pc.starts_with(cells, start).to_numpy(zero_copy_only=False) & (values != 0)
-    coded = pc.match_substring_regex(cells.filter(suspects), r"^\s*(0\d+|-?\d{16,})\s*$")
-    return bool(pc.any(coded).as_py())
+        suspects |= pc.starts_with(cells, start).to_numpy(zero_copy_only=False) & (values >= 1)
+    rows = np.flatnonzero(suspects)
+    if not len(rows):
+        return rows
+    is_padded = pc.match_substring_regex(cells.take(rows), r"^\s*(0\d+(\.\d+)?|-?\d{16,})\s*$")
+    padded: Ints = rows[is_padded.to_numpy(zero_copy_only=False)]
+    return padded

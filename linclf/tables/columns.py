@@ -30,6 +30,10 @@ ColumnData = Floats | Coded
 Place = Callable[[int], str]
 
 
+def in_request(row: int) -> str:
+    return f"rows[{row}]"
+
+
 def as_coded(column: ColumnData) -> Coded:
     if isinstance(column, Coded):
         return column
@@ -59,9 +63,15 @@ def from_arrow(array: Any) -> ColumnData:
     return Coded(array.indices.fill_null(len(values) - 1).to_numpy(), values)
 
 
+def fits_floats(values: Any) -> bool:
+    """Whether an array or a pandas column is numbers, with no more digits than a float keeps."""
+    kind = values.dtype.kind
+    return bool(kind == "f" or (kind in "iu" and not (abs(values) > 1e15).any()))
+
+
 def from_series(series: Any) -> ColumnData:
     """A pandas column."""
-    if series.dtype.kind in "fiu" and not (series.dtype.kind != "f" and series.max() > 1e15):
+    if fits_floats(series):
         numbers: Floats = series.to_numpy(dtype=np.float64, na_value=np.nan)
         return numbers
     codes, distinct = series.factorize()

@@ -1,10 +1,11 @@
 """Which mark separates the cells."""
 
 from collections import Counter
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from linclf.tables.dialect import Dialect, Record
 from linclf.tables.keys import key
+from linclf.tables.names import column_names
 from linclf.tables.numbers import is_number
 from linclf.tables.profile import WHITESPACE
 
@@ -22,23 +23,21 @@ def common_width(records: list[Record]) -> int:
 def header_among(records: list[Record], names: frozenset[str]) -> int | None:
     """The position of the first record that holds all these column keys."""
     for at, (_, cells) in enumerate(records[:30] if names else []):
-        if len(cells) >= len(names) and names <= set(map(key, cells)):
+        if len(cells) >= len(names) and names <= set(map(key, column_names(cells))):
             return at
     return None
 
 
-def choose_delimiter(head: bytes, expected: frozenset[str]) -> str:
+def choose_delimiter(head: bytes, expected: frozenset[str], quotes: bool | None) -> str:
     """The mark that gives rows of one width, from the earliest line, with the most numbers."""
     head = b"".join(head.splitlines(keepends=True)[: 3 * _ROWS])
-    agreement, starts, scores = {}, {}, {}
+    fitting, starts, scores = {}, {}, {}
     for mark in _CANDIDATES:
         if mark != WHITESPACE and mark.encode() not in head:
             continue
         if mark == WHITESPACE and b" " not in head and b"\t" not in head:
             continue
-        dialect = Dialect(mark)
-        records = list(islice(dialect.records(dialect.regular(head), 1), _ROWS))
-        if not records:
+        if not (records := Dialect(mark, quotes).sample(head, 1, _ROWS)):
             continue
         if (at := header_among(records, expected)) is not None:
             # A lone column has no separator, and the mark found may be its decimal comma.
@@ -49,8 +48,8 @@ def choose_delimiter(head: bytes, expected: frozenset[str]) -> str:
             continue
         runs = (at for at, pair in enumerate(pairwise([*fits, True])) if all(pair))
         cells = [cell for _, row in records[-5:] for cell in row[:50]]
-        agreement[mark], starts[mark] = sum(fits) / len(fits), records[next(runs, -1)][0]
-        scores[mark] = agreement[mark] + 0.5 * sum(map(is_number, cells)) / len(cells)
+        fitting[mark], starts[mark] = sum(fits) / len(fits), records[next(runs, -1)][0]
+        scores[mark] = fitting[mark] + 0.5 * _share_of_numbers(cells)
         if mark == WHITESPACE:
             # Spaces are part of many a cell, and often follow the real separator.
             touching = sum(cell[:1] in ",;|" or cell[-1:] in ",;|" for cell in cells)
@@ -59,9 +58,14 @@ def choose_delimiter(head: bytes, expected: frozenset[str]) -> str:
         return ","
     best = max(scores, key=lambda mark: scores[mark] + 0.5 * (starts[mark] == min(starts.values())))
     # Columns lined up with a varying number of tabs.
-    if best == "\t" and agreement[best] < agreement.get(WHITESPACE, 0) == 1:
+    if best == "\t" and fitting[best] < fitting.get(WHITESPACE, 0) == 1:
         return WHITESPACE
     return best
+
+
+def _share_of_numbers(cells: list[str]) -> float:
+    """By length, so that cutting 18,5 in two does not make more of it."""
+    return sum(len(cell) for cell in cells if is_number(cell)) / max(sum(map(len, cells)), 1)
 
 
 def _absent_from(head: bytes) -> str:

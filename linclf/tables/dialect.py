@@ -5,11 +5,13 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.tables.profile import WHITESPACE
+from linclf.tables.stray_quotes import escape_stray_quotes, swallows_rows
 
 MAX_ROW_BYTES = 16 << 20
 csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
@@ -27,6 +29,11 @@ def _replace(text: bytes, pattern: str, replacement: str) -> bytes:
     return bytes(pc.replace_substring_regex(cells, pattern, replacement)[0].as_py())
 
 
+def whole_lines(text: bytes) -> int:
+    """A final carriage return does not count, since its line feed may follow."""
+    return max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+
+
 def is_blank(cells: list[str]) -> bool:
     """An empty row, or the code fence that comes along when a table is copied from a page."""
     text = "".join(cells).strip(" \t\r\n\xa0\x1a")
@@ -36,6 +43,7 @@ def is_blank(cells: list[str]) -> bool:
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
+    quotes: bool | None = None
 
     @property
     def separator(self) -> str:
@@ -46,19 +54,41 @@ class Dialect:
     def _marks(self) -> str:
         return r" \t" if self.delimiter == WHITESPACE else f"\\x{ord(self.delimiter):02x}"
 
-    def whole_records(self, text: bytes) -> int:
+    def whole_records(self, text: bytes, quoted: str = _QUOTED) -> int:
         """How many bytes of `text` are complete, well-quoted records.
 
         Parsers let an unclosed quote swallow rows in silence, so it is caught here.
         """
-        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+        end = whole_lines(text)
         if b'"' not in text:
             return end
         rest = rf"[^{self._marks}\r\n]*"
         bare = rf'[^" {self._marks}\r\n]{rest}'
-        cell = rf' *(?:{_QUOTED} *|{_QUOTED_ON_ONE_LINE}[^"{self._marks}\r\n]{rest}|{bare})?'
+        cell = rf' *(?:{quoted} *|{_QUOTED_ON_ONE_LINE}[^"{self._marks}\r\n]{rest}|{bare})?'
         records = rf"\A(?:{cell}(?:[{self._marks}]{cell})*[\r\n])*"
         return end - len(_replace(text[:end], records, ""))
+
+    def mended(self, text: bytes) -> tuple[bytes, int]:
+        """With the quotes that are just characters escaped, and its `whole_records`."""
+        end = whole_lines(text)
+        if self.quotes is False:
+            cell = rf"[^{self._marks}\r\n]*"
+            lines = _replace(text[:end].replace(b'"', b'""'), f'{cell}"{cell}', r'"\0"')
+            return lines + text[end:], len(lines)
+        start = self.whole_records(text, _QUOTED_ON_ONE_LINE)
+        if start == end:
+            return text, end
+        whole = self.whole_records(text)
+        # Programs that write tabs or bars seldom quote, so there an unclosed quote is no damage.
+        may_be_stray = self.delimiter in "\t|" or (whole > start and self.delimiter != WHITESPACE)
+        if self.quotes or not (may_be_stray and swallows_rows(text[:end], start, self.delimiter)):
+            return text, whole
+        lines = text[:start] + escape_stray_quotes(text[start:end], self.delimiter)
+        return lines + text[end:], self.whole_records(lines)
+
+    def sample(self, head: bytes, first_line: int, rows: int) -> list[Record]:
+        """The first records of a file's first lines."""
+        return list(islice(self.records(self.regular(self.mended(head)[0]), first_line), rows))
 
     def regular(self, text: bytes) -> bytes:
         """The same lines as strict CSV: one mark between cells, and no space before a quote."""

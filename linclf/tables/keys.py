@@ -1,9 +1,11 @@
-"""When two spellings are the same column name, category or label."""
+"""A cell's exact spelling, and the looser key under which near spellings meet."""
 
 import re
 import unicodedata
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
+_PADDED_NUMBER = re.compile(r"[+-]?[0-9]{1,15}(?:\.[0-9]+)?")
+_WHOLE_FLOAT = re.compile(r"-?(?:0|[1-9][0-9]*)\.0")
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
 
 # The key of a cell that holds nothing.
@@ -33,8 +35,8 @@ def plain_number(text: str) -> int | float | None:
     return float(text) if "." in text else int(text)
 
 
-def key(value: object) -> str:
-    """Equal for values that differ only in case, spacing or Unicode form, and for 1, 1.0, "1".
+def exact_key(value: object) -> str:
+    """Equal for values that differ only in spacing or Unicode form, and for 1, 1.0 and "1".
 
     A word's final period is dropped too, since some files end each line with one.
     """
@@ -42,8 +44,16 @@ def key(value: object) -> str:
         return MISSING
     if isinstance(value, float):
         return spell_number(value)
-    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", str(value)))
-    text = " ".join(text.casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", str(value))).split())
     if text.endswith(".") and text[-2:-1].isalpha():
         return text[:-1]
-    return spell_number(float(text)) if _PLAIN_NUMBER.fullmatch(text) else text
+    return text[:-2] if _WHOLE_FLOAT.fullmatch(text) else text
+
+
+def key(value: object) -> str:
+    """Also equal for values that differ in letter case, or in zeros round a number."""
+    return loosened(exact_key(value))
+
+
+def loosened(exact: str) -> str:
+    return spell_number(float(exact)) if _PADDED_NUMBER.fullmatch(exact) else exact.casefold()

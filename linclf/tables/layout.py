@@ -1,22 +1,24 @@
 """A file's layout, decided from its first rows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
 
-from linclf.errors import InputError, LimitError, counted, quoted
+from linclf.errors import InputError, LimitError, counted
 from linclf.limits import Limits
+from linclf.tables.decimal_marks import are_choices, declared_mark, evident_mark
 from linclf.tables.delimiter import choose_delimiter, common_width, header_among
 from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record
-from linclf.tables.header import Evidence, column_names, find_top, used_width
-from linclf.tables.keys import key
-from linclf.tables.numbers import AMBIGUOUS, decimal_shown_by, is_number
-from linclf.tables.profile import Decimal, Format, ReadOptions
+from linclf.tables.header import Evidence, find_top, used_width
+from linclf.tables.names import column_names
+from linclf.tables.numbers import is_number
+from linclf.tables.profile import DecimalMark, FileOptions, Format
 from linclf.tables.source import Source, count_lines
 
 _LEAST_ROWS, _SAMPLE_ROWS = 64, 1_000
 _SAMPLE_CELLS = 50_000
-_UNIT_ROWS = 2
+_SECOND_HEADERS = 2
+_ARFF = re.compile(rb"^@attribute\s.*^@data\s*$", re.IGNORECASE | re.MULTILINE | re.DOTALL)
 _SEP_LINE = re.compile(rb'"?sep=([\t -/:-@|~^])"?[,;]*[\r\n]', re.IGNORECASE)
 
 
@@ -27,32 +29,45 @@ class Expected:
     header_keys: frozenset[str] = frozenset()
     trained_on: Format | None = None
     widths: frozenset[int] = frozenset()
+    # Whether the model can read these cells, under these names or in order, as a row of data.
+    is_row: Callable[[list[str] | None, list[str]], bool] = lambda names, cells: False
 
 
 @dataclass
 class Layout:
     format: Format
+    dialect: Dialect
     names: list[str]
     header_cells: list[str]
     # Cells in a row, counting those after a trailing separator.
     width: int
     data_line: int
     sample: list[list[str]]  # the first cells of each column
-    decimals: list[Decimal]
+    decimals: list[DecimalMark | None]  # where the sample or the user settles one
     keep_all_rows: bool
     warnings: list[str] = field(default_factory=list)
 
+    def decimal_of(self, column: int) -> DecimalMark:
+        """A column that settles no mark takes the file's."""
+        return self.decimals[column] or self.format.decimal
+
 
 def decide_layout(
-    source: Source, options: ReadOptions, limits: Limits, expected: Expected
+    source: Source, options: FileOptions, limits: Limits, expected: Expected
 ) -> Layout:
     head, skip, delimiter = _head(source), options.skip_lines or 0, options.delimiter
     if options.skip_lines is None and (declared := _SEP_LINE.match(head)):
         skip, delimiter = 1, delimiter or declared[1].decode()
+    if options.skip_lines is None and head.lstrip()[:1] in b"%@" and (arff := _ARFF.search(head)):
+        raise InputError(
+            "not_a_table",
+            "This file is ARFF. Save the table as CSV, or set `skip_lines` to "
+            f"{count_lines(head[: arff.end()].rstrip()) + 1} to read its rows without their names.",
+        )
     head = b"".join(head.splitlines(keepends=True)[skip : skip + 3 * _SAMPLE_ROWS])
-    dialect = Dialect(delimiter or choose_delimiter(head, expected.header_keys))
-    records = list(islice(dialect.records(dialect.regular(head), skip + 1), _SAMPLE_ROWS))
-    if not records:
+    delimiter = delimiter or choose_delimiter(head, expected.header_keys, options.quotes)
+    dialect = Dialect(delimiter, options.quotes)
+    if not (records := dialect.sample(head, skip + 1, _SAMPLE_ROWS)):
         raise InputError("empty_file", "The file is empty. Send a table with at least one row.")
     width = common_width(records)
     if width > limits.max_columns + 1 or used_width(records[-1][1]) > limits.max_columns:
@@ -62,7 +77,7 @@ def decide_layout(
         )
     records = records[: max(_LEAST_ROWS, _SAMPLE_CELLS // width)]
 
-    warnings = []
+    warnings = [*source.warnings]
     top = named = header_among(records, expected.header_keys)
     if top is None:
         top = 0 if options.skip_lines is not None else find_top(records)
@@ -81,10 +96,13 @@ def decide_layout(
         data_line += 1 + count_lines("".join(first).encode())
         if _has_row_names(first, body, head):
             first = ["", *first]
-        for _ in range(0 if options.keep_all_rows else _UNIT_ROWS):
-            if not _starts_with_units(body):
+        for _ in range(0 if options.keep_all_rows else _SECOND_HEADERS):
+            if not _starts_with_second_header(body, first, expected):
                 break
-            warnings.append(f"Skipped line {body[0][0]} as units. Set `keep_all_rows` to keep it.")
+            warnings.append(
+                f"Skipped line {body[0][0]} as units or a second header. Set `keep_all_rows` to "
+                "keep it."
+            )
             data_line, body = body[1][0], body[1:]
         count = max(used_width(cells[: len(first)]) for _, cells in [(0, first), *body])
         names = column_names(first[:count])
@@ -103,11 +121,14 @@ def decide_layout(
         )
 
     sample = [[cells[at] for _, cells in body if at < len(cells)] for at in range(count)]
-    decimal, decimals = _decimals(sample, names, dialect, options, expected, warnings)
+    decimals = _decimal_marks(sample, options)
+    decimal: DecimalMark = "," if decimals.count(",") > decimals.count(".") else "."
+    if not any(decimals) and expected.trained_on and expected.trained_on.delimiter == delimiter:
+        decimal = expected.trained_on.decimal
     layout_format = Format(
         encoding=source.encoding,
         delimiter=dialect.delimiter,
-        decimal=decimal,
+        decimal=options.decimal or decimal,
         header=has_header,
         missing=options.missing,
         skip_lines=first_line - 1,
@@ -115,7 +136,7 @@ def decide_layout(
     )
     header_cells = first[:count] if has_header else []
     return Layout(
-        layout_format, names, header_cells, max(width, count), data_line,
+        layout_format, dialect, names, header_cells, max(width, count), data_line,
         sample, decimals, options.keep_all_rows, warnings,
     )  # fmt: skip
 
@@ -134,6 +155,8 @@ def _is_header(first: list[str], body: list[Record], expected: Expected) -> bool
     evidence = Evidence(first, body)
     if expected.trained_on and not expected.trained_on.header:
         # Like the training file it has none, unless it shows one.
+        if expected.is_row(None, first):
+            return False
         is_shown = evidence.words or evidence.numbers or evidence.new_values > 1 + evidence.repeats
         return evidence.is_header and bool(is_shown)
     return evidence.is_header
@@ -145,52 +168,19 @@ def _has_row_names(header: list[str], body: list[Record], head: bytes) -> bool:
     return 0 < len(names) == len(body) and all(x[:1] == b'"' for x in head.splitlines()[:3])
 
 
-def _starts_with_units(body: list[Record]) -> bool:
-    if len(body) < 3:
+def _starts_with_second_header(body: list[Record], names: list[str], expected: Expected) -> bool:
+    if len(body) < 3 or expected.is_row(names, body[0][1]):
         return False
-    cells, evidence = body[0][1], Evidence(body[0][1], body[1:])
-    only_dashes = {key(cell) for cell in cells} <= {"", "-"}
-    return evidence.is_units and (evidence.words > 1 or only_dashes or "" in map(key, cells))
+    is_ruled = all(set(cell.strip()) == {"-"} for cell in body[0][1])
+    return is_ruled or Evidence(body[0][1], body[1:]).is_second_header
 
 
-def _decimals(
-    sample: list[list[str]],
-    names: list[str],
-    dialect: Dialect,
-    options: ReadOptions,
-    expected: Expected,
-    warnings: list[str],
-) -> tuple[Decimal, list[Decimal]]:
-    """The file's decimal mark, and each column's: its own where its cells prove one."""
-    if options.decimal:
-        return options.decimal, [options.decimal] * len(sample)
-    numeric = [
-        cells if 2 * sum(map(is_number, cells[:8])) >= len(set(cells[:8])) else []
+def _decimal_marks(sample: list[list[str]], options: FileOptions) -> list[DecimalMark | None]:
+    if declared := options.decimal:
+        return [declared_mark(cells, declared) for cells in sample]
+    return [
+        evident_mark(cells)
+        if 2 * sum(map(is_number, cells[:8])) >= len(set(cells[:8])) and not are_choices(cells)
+        else None
         for cells in sample
     ]
-    shown = [decimal_shown_by(cells) for cells in numeric]
-    decimal: Decimal = "," if shown.count(",") > shown.count(".") else "."
-    if not any(shown):
-        doubtful = [
-            (name, cell)
-            for name, cells in zip(names, numeric, strict=True)
-            for cell in cells
-            if AMBIGUOUS.fullmatch(cell) and is_number(cell)
-        ]
-        with_comma = [pair for pair in doubtful if "," in pair[1]]
-        if doubtful and expected.trained_on and expected.trained_on.delimiter == dialect.delimiter:
-            decimal = expected.trained_on.decimal
-        elif with_comma and dialect.delimiter != ",":
-            name, cell = with_comma[0]
-            raise InputError(
-                "ambiguous_decimal",
-                f"In column {quoted(name)}, the comma in {quoted(cell)} could mark decimals or "
-                "thousands, and no cell settles it. Set `decimal` to ',' or '.'.",
-            )
-        elif doubtful and dialect.delimiter == ";":
-            name, cell = doubtful[0]
-            warnings.append(
-                f"In column {quoted(name)}, the point in {quoted(cell)} was read as a decimal "
-                "mark. If it separates thousands, set `decimal` to ','."
-            )
-    return decimal, [mark or decimal for mark in shown]

@@ -3,13 +3,14 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
 
 from linclf.tables.keys import MISSING_AMONG_NUMBERS, key
-from linclf.tables.profile import Decimal
+from linclf.tables.profile import DecimalMark
 
 # Beyond this, sums of squares overflow.
 LARGEST = 1e100
+# What a cell reads as when it is neither a number nor missing.
+UNREADABLE = math.inf
 
 PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _PLAIN = re.compile(PLAIN)
@@ -23,47 +24,47 @@ _GROUPED = {
     )
     for mark, other in (".,", ",.")
 }
-# Under the other mark, a cell like this is a thousand times larger or smaller.
-AMBIGUOUS = re.compile(r"\D*[1-9][0-9]{0,2}[.,][0-9]{3}\D*")
-_DATE = re.compile(
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|(?:(?!00?\D)\d\d?[-/.]){2}(?:\d{4}|\d\d)|\d{4}-[01]\d"
-    r"|\d{4}年\d\d?月(?:\d\d?日)?|(?:\w{3,9},? )?\d\d?\.?[ /-]MONTH[ /-]\d{2,4}"
-    r"|(?:\w{3,9},? )?MONTH \d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)"
-    r"(?:,?[ T]+\d\d?:\d\d.{0,30})?".replace(
-        "MONTH", r"(?:jan|feb|m[aä]r|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?,?"
-    ),
-    re.IGNORECASE,
-)
+_BOUND = re.compile(r"(?:[<>]=?|[≤≥]) *")
+_POWERS = {"k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "万": 4, "亿": 8}
+# Without a currency these could be metres or tonnes.
+_MONEY_POWERS = _POWERS | {
+    "m": 6, "MM": 6, "Mio": 6, "million": 6, "b": 9, "Mrd": 9, "billion": 9, "T": 12,
+}  # fmt: skip
+_ENDING = re.compile(r"(?<=[0-9]) ?([^\W\d]+)\.?$")
+# Forms that are numbers among many numbers, but names among a few: <5, 10K, the grade 3-.
+QUALIFIED = re.compile(r"\s*(?:[<>≤≥].*|[0-9.,]+ ?(?:[^\W\d]+|-))\s*")
 
 
-def is_date(text: str) -> bool:
-    return bool(_DATE.fullmatch(text.strip()))
+def other_mark(mark: DecimalMark) -> DecimalMark:
+    return "," if mark == "." else "."
 
 
-def parse_number(text: str, decimal: Decimal) -> float | None:
-    """The number, NaN for a missing value, or None for anything else.
+def parse_number(text: str, decimal: DecimalMark) -> float:
+    """The number, NaN for a missing value, or `UNREADABLE`.
 
     `decimal` settles cells such as 1,234. One that only the other mark can explain is read so.
     """
     number = parse_strictly(text, decimal)
     if number is None:
-        number = parse_strictly(text, "," if decimal == "." else ".")
-    if number is None and key(text) in MISSING_AMONG_NUMBERS:
-        return math.nan
+        number = parse_strictly(text, other_mark(decimal))
+    if number is None:
+        return math.nan if key(text) in MISSING_AMONG_NUMBERS else UNREADABLE
     return number
 
 
 def is_number(text: str) -> bool:
-    number = parse_number(text, ".")
-    return number is not None and not math.isnan(number)
+    return math.isfinite(parse_number(text, "."))
 
 
-def parse_strictly(text: str, decimal: Decimal) -> float | None:
-    factor = 1.0
+def parse_strictly(text: str, decimal: DecimalMark) -> float | None:
+    power = 0
     if decimal != "." or not _PLAIN.fullmatch(text):
         text = unicodedata.normalize("NFKC", text).replace("−", "-").strip("\0 \t\r\n")
         if len(text) > 400:
             return None
+        # A reading past an instrument's limit, as >200, counts as that limit.
+        if bound := _BOUND.match(text):
+            text = text[bound.end() :]
         text, is_money = _CURRENCY.subn(r"\1", text, count=1)
         if is_money and text == "-":
             # The accounting format's zero.
@@ -72,26 +73,31 @@ def parse_strictly(text: str, decimal: Decimal) -> float | None:
             text = "-" + text[1:-1]
         elif text.endswith("-"):
             text = "-" + text[:-1]
-        if text.endswith("%"):
-            text, factor = text[:-1].rstrip(), 100.0
         # Again, for a sign that stood inside the brackets.
-        text = _CURRENCY.sub(r"\1", text, count=1)
+        text, is_bracketed_money = _CURRENCY.subn(r"\1", text, count=1)
+        powers = _MONEY_POWERS if is_money or is_bracketed_money else _POWERS
+        if text.endswith("%"):
+            text, power = text[:-1].rstrip(), -2
+        elif (ending := _ENDING.search(text)) and ending[1] in powers:
+            text, power = text[: ending.start()], powers[ending[1]]
         if grouped := _GROUPED[decimal].fullmatch(text):
             text = text.replace(grouped[1], "")
         if decimal == ",":
             text = "" if "." in text else text.replace(",", ".")
         if not _PLAIN.fullmatch(text):
             return None
-    number = float(text) / factor
+    number = float(text) / 100 if power < 0 else float(text)
+    if power > 0:
+        number = float(f"{number * 10**power:.15g}")
     return number if abs(number) <= LARGEST else None
 
 
-def decimal_shown_by(cells: Iterable[str]) -> Decimal | None:
-    """The decimal mark that these cells prove, if they prove one."""
-    votes = 0
-    for cell in cells:
-        if "." in cell or "," in cell:
-            votes += (parse_strictly(cell, ".") is None) - (parse_strictly(cell, ",") is None)
-            if abs(votes) >= 5:
-                break
-    return None if votes == 0 else "," if votes > 0 else "."
+def is_percentage(text: str) -> bool:
+    return "%" in text or "％" in text
+
+
+def without_unit(text: str, unit: str | None) -> str:
+    stripped = text.rstrip()
+    if unit and stripped[-len(unit) :].lower() == unit.lower():
+        return stripped[: -len(unit)]
+    return text

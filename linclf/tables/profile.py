@@ -3,15 +3,16 @@
 import codecs
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from linclf.errors import InputError, did_you_mean, listed, quoted
 from linclf.tables.keys import key
+from linclf.tables.spellings import Vocabulary
 
 Kind = Literal["number", "category", "date", "text"]
-Decimal = Literal[".", ","]
+DecimalMark = Literal[".", ","]
 ColumnRef = str | int
 
 WHITESPACE = " "
@@ -27,15 +28,32 @@ def column_ref(given: str, names: Iterable[str]) -> ColumnRef:
     return int(given) if is_position else given
 
 
-class ReadOptions(BaseModel):
-    """Overrides. Whatever is left unset is decided from the file."""
+def find_columns(references: Iterable[ColumnRef], names: list[str]) -> list[int]:
+    """Positions, from positions or from names. An exact name beats one in another case."""
+    known, count, positions = Vocabulary(names), len(names), []
+    for reference in references:
+        if isinstance(reference, int):
+            if not -count <= reference < count:
+                detail = f"There is no column {reference}: positions run from 0 to {count - 1}."
+                raise InputError("unknown_column", detail)
+            positions.append(reference % count)
+        elif (at := known.find(reference)) is not None:
+            positions.append(at)
+        else:
+            hint = did_you_mean(reference, names) or f" The columns are {listed(names, 20)}."
+            raise InputError("unknown_column", f"There is no column {quoted(reference)}.{hint}")
+    return positions
+
+
+class FileOptions(BaseModel):
+    """Overrides for any file. Whatever is left unset is decided from the file."""
 
     model_config = ConfigDict(extra="forbid")
 
     delimiter: str | None = Field(
         default=None, description="One character, or comma, semicolon, tab, bar or whitespace"
     )
-    decimal: Decimal | None = Field(default=None, description="The decimal mark")
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark")
     header: bool | None = Field(default=None, description="Whether the first row names the columns")
     encoding: str | None = Field(default=None, description="Such as utf-8, cp1252, gbk or big5")
     missing: list[str] = Field(
@@ -47,6 +65,20 @@ class ReadOptions(BaseModel):
     keep_all_rows: bool = Field(
         default=False, description="Keep rows that look like units, totals or a repeated header"
     )
+    quotes: bool | None = Field(
+        default=None, description="false: a quote is just a character. true: it opens a cell"
+    )
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is in February")
+
+    def with_charset(self, charset: str | None) -> Self:
+        """With the encoding that the sender declared, unless an override names one."""
+        if self.encoding or not charset:
+            return self
+        try:
+            return self.model_validate(self.model_dump() | {"encoding": charset})
+        except ValidationError:
+            detail = f"The declared charset {quoted(charset)} is unknown. Set `encoding`."
+            raise InputError("bad_encoding", detail) from None
 
     @field_validator("delimiter")
     @classmethod
@@ -75,10 +107,41 @@ class ReadOptions(BaseModel):
         raise ValueError("use an encoding such as utf-8, utf-16, cp1252, gbk or big5")
 
 
+class ReadOptions(FileOptions):
+    """Overrides for a table to learn from."""
+
+    kind: list[str] = Field(
+        default=[],
+        description="COLUMN:KIND, where KIND is number, category, date or text",
+    )
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _as_list(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return [f"{column}:{kind}" for column, kind in given.items()]
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("kind")
+    @classmethod
+    def _column_and_kind(cls, given: list[str]) -> list[str]:
+        if any(
+            ":" not in entry or entry.rpartition(":")[2] not in get_args(Kind) for entry in given
+        ):
+            raise ValueError("write COLUMN:KIND, where KIND is number, category, date or text")
+        return given
+
+    def kinds(self, names: list[str]) -> dict[int, Any]:
+        """The declared kinds, by the columns' positions."""
+        pairs = [entry.rpartition(":") for entry in self.kind]
+        positions = find_columns([column_ref(name, names) for name, _, _ in pairs], names)
+        return {at: kind for at, (_, _, kind) in zip(positions, pairs, strict=True)}
+
+
 class Format(BaseModel):
     encoding: str
     delimiter: str = Field(description="A space stands for any run of spaces and tabs")
-    decimal: Decimal
+    decimal: DecimalMark
     header: bool
     missing: list[str] = []
     skip_lines: int = 0
@@ -93,6 +156,7 @@ class ValueCount(BaseModel):
 class ColumnProfile(BaseModel):
     name: str
     kind: Kind
+    declared: bool = Field(default=False, description="Whether the `kind` override set the kind")
     missing: int
     distinct: int
     min: float | None = None
@@ -100,12 +164,18 @@ class ColumnProfile(BaseModel):
     mean: float | None = None
     std: float | None = None
     values: list[ValueCount] = Field(default=[], description="The commonest, as the file has them")
-    decimal: Decimal | None = None
+    decimal: DecimalMark | None = None
+    unit: str | None = Field(default=None, description="What follows the numbers, such as kg or %")
+    day_first: bool | None = Field(default=None, description="For dates such as 01/02/2024")
+    merged: dict[str, str] = Field(default={}, description="Spellings that were read as another")
     stray_words: list[str] = Field(default=[], description="Words among numbers, read as missing")
     left_out_because: str | None = Field(default=None, description="Why it is no default feature")
+    suspected: str | None = Field(
+        default=None, description="Why it is a default feature only if it predicts the target"
+    )
 
     @property
-    def is_tick(self) -> bool:
+    def is_checkbox(self) -> bool:
         """One word, or a 1, that is either there or not."""
         return self.distinct == 1 and self.missing > 0 and self.max in (None, 1)
 
@@ -116,23 +186,8 @@ class Profile(BaseModel):
     columns: list[ColumnProfile]
     warnings: list[str]
     preview: list[list[float | int | str | None]] = Field(description="The first rows")
+    charset: str | None = Field(default=None, description="The encoding that the sender declared")
 
     def find(self, *references: ColumnRef) -> list[ColumnProfile]:
-        """The columns with these names, in any letter case, or at these positions."""
-        by_key = {key(column.name): column for column in self.columns}
-        return [self._find(reference, by_key) for reference in references]
-
-    def _find(self, reference: ColumnRef, by_key: dict[str, ColumnProfile]) -> ColumnProfile:
-        count = len(self.columns)
-        if isinstance(reference, int):
-            if -count <= reference < count:
-                return self.columns[reference]
-            raise InputError(
-                "unknown_column",
-                f"There is no column {reference}: positions run from 0 to {count - 1}.",
-            )
-        if found := by_key.get(key(reference)):
-            return found
         names = [column.name for column in self.columns]
-        hint = did_you_mean(reference, names) or f" The columns are {listed(names, 20)}."
-        raise InputError("unknown_column", f"There is no column {quoted(reference)}.{hint}")
+        return [self.columns[at] for at in find_columns(references, names)] if references else []

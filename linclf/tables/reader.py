@@ -3,7 +3,6 @@
 import os
 import threading
 from bisect import bisect_right
-from collections.abc import Callable
 from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
@@ -13,20 +12,24 @@ import numpy as np
 import pyarrow as pa
 
 from linclf.arrays import Floats
-from linclf.errors import InputError
+from linclf.errors import InputError, quoted, warn
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.tables.blocks import Block, read_blocks, skipped_warnings
-from linclf.tables.casting import has_codes, read_numbers
-from linclf.tables.columns import Coded, as_coded, from_series
-from linclf.tables.header import column_names
+from linclf.tables.batches import Batch, read_batches, skipped_warnings
+from linclf.tables.casting import holds, padded_rows, read_numbers
+from linclf.tables.columns import Coded, Place, as_coded, from_series, without_markers
+from linclf.tables.date_columns import holds_date_numbers, settle_day_order
+from linclf.tables.decimal_marks import are_choices, proven_mark
 from linclf.tables.keys import key
-from linclf.tables.kinds import FEW_VALUES, Cells, Column, number_column
+from linclf.tables.kinds import Cells
 from linclf.tables.layout import Expected, Layout, decide_layout
-from linclf.tables.numbers import LARGEST, is_number
-from linclf.tables.profile import Format, ReadOptions
+from linclf.tables.names import column_names
+from linclf.tables.numbers import LARGEST, UNREADABLE, is_number, is_percentage, parse_number
+from linclf.tables.profile import FileOptions, Format, Kind, ReadOptions
 from linclf.tables.source import Source
 from linclf.tables.table import Table
-from linclf.threads import each, in_order
+from linclf.tables.typed import FEW_VALUES, Column, number_column
+from linclf.tables.usefulness import judge
+from linclf.threads import each_column, in_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
     TableLike = Table | pd.DataFrame | str | os.PathLike[str]
 
 FilePath = str | os.PathLike[str]
-# One block of one column: numbers, a dictionary of text, or None if not plain numbers after all.
+# One batch of one column: numbers, a dictionary of text, or None if not plain numbers after all.
 Piece: TypeAlias = Floats | pa.DictionaryArray | None
 
 
@@ -48,8 +51,8 @@ def read_table(path: FilePath, *, as_text: bool = False, **options: Any) -> "pd.
         if not as_text:
             return read_file(file, ReadOptions(**options)).to_frame()
         source, layout = open_file(file, ReadOptions(**options), DEFAULT_LIMITS, Expected())
-        blocks = [pa.table(b.cells(), names=layout.names) for b in read_blocks(source, layout)]
-    frame: pd.DataFrame = pa.concat_tables(blocks).to_pandas()
+        parts = [pa.table(b.cells(), names=layout.names) for b in read_batches(source, layout)]
+    frame: pd.DataFrame = pa.concat_tables(parts).to_pandas()
     return frame
 
 
@@ -58,14 +61,18 @@ def as_table(data: "TableLike") -> Table:
         return data
     if isinstance(data, str | os.PathLike):
         with Path(data).open("rb") as file:
-            return read_file(file, ReadOptions())
-    return _from_frame(data)
+            table = read_file(file, ReadOptions())
+    else:
+        table = _from_frame(data)
+    warn(table.profile.warnings)
+    return table
 
 
 def open_file(
-    file: IO[bytes], options: ReadOptions, limits: Limits, expected: Expected
+    file: IO[bytes], options: FileOptions, limits: Limits, expected: Expected
 ) -> tuple[Source, Layout]:
-    source = Source(file, options.encoding, limits.max_upload_bytes)
+    likely = expected.trained_on.encoding if expected.trained_on else None
+    source = Source(file, options.encoding, limits.max_upload_bytes, likely)
     return source, decide_layout(source, options, limits, expected)
 
 
@@ -76,26 +83,27 @@ def no_rows() -> InputError:
 def read_file(file: IO[bytes], options: ReadOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
     source, layout = open_file(file, options, limits, Expected())
     missing, positions = frozenset(map(key, options.missing)), range(len(layout.names))
-    skipped: dict[int, str] = {}
+    kinds, skipped = options.kinds(layout.names), dict[int, str]()
 
     def read(columns: list[int], as_numbers: set[int]) -> tuple[dict[int, list[Piece]], list[int]]:
-        def convert(block: Block) -> tuple[list[Piece], int]:
-            cells = block.cells()
-            skipped.update(block.skipped)
+        def convert(batch: Batch) -> tuple[list[Piece], int]:
+            cells = batch.cells()
+            skipped.update(batch.skipped)
             return [
-                _plain_numbers(cells[at], layout, at, missing, options)
+                _plain_numbers(cells[at], layout, at, missing)
                 if at in as_numbers
                 else cells[at].dictionary_encode()
                 for at in columns
             ], len(cells[0])
 
-        blocks = list(in_order(convert, read_blocks(source, layout)))
-        pieces = {at: [block[index] for block, _ in blocks] for index, at in enumerate(columns)}
-        return pieces, list(accumulate((rows for _, rows in blocks), initial=0))
+        batches = list(in_order(convert, read_batches(source, layout)))
+        pieces = {at: [batch[index] for batch, _ in batches] for index, at in enumerate(columns)}
+        return pieces, list(accumulate((rows for _, rows in batches), initial=0))
 
     # Columns that start as measurements go straight to floats. One that turns out to hold more
     # than that is read again as text, so its kind is still decided on every cell.
-    pieces, starts = read(list(positions), {at for at in positions if _is_measured(layout, at)})
+    measured = {at for at in positions if at not in kinds and _is_measured(layout.sample[at])}
+    pieces, starts = read(list(positions), measured)
     if not starts[-1]:
         raise no_rows()
     if doubtful := [at for at in positions if any(piece is None for piece in pieces[at])]:
@@ -103,46 +111,106 @@ def read_file(file: IO[bytes], options: ReadOptions, limits: Limits = DEFAULT_LI
     place_of = _line_finder(source, layout, starts)
 
     def finish(at: int) -> Column:
-        name, decimal, parts = layout.names[at], layout.decimals[at], pieces.pop(at)
+        name, parts = layout.names[at], pieces.pop(at)
         if isinstance(parts[0], np.ndarray):
             # Arrow's allocator reuses the pieces that it has just been given back.
             values = pa.concat_arrays([pa.array(part) for part in parts]).to_numpy()
-            return number_column(name, values, decimal)
+            return number_column(name, values, layout.decimal_of(at))
         joined = pa.chunked_array(parts).combine_chunks()
-        cells = Cells(name, joined.dictionary, joined.indices.to_numpy(), missing, place_of)
-        return cells.typed(decimal, may_change_decimal=options.decimal is None)
+        marks = options.decimal and layout.decimals[at], layout.format.decimal
+        cells = Cells(name, joined.dictionary, joined.indices.to_numpy(), missing, place_of, *marks)
+        return _typed(cells, kinds.get(at))
 
-    columns = each(finish, positions, starts[-1] * len(positions) if starts[-1] > 5_000 else 0)
-    marks = {c.profile.decimal for c in columns if c.profile.decimal != layout.format.decimal}
-    if "," in marks and not any("." in cell for cells in layout.sample for cell in cells):
-        layout.format.decimal = ","
-    return Table.of(columns, layout.format, layout.warnings + skipped_warnings(skipped))
+    columns = each_column(finish, positions, starts[-1])
+    if not any(layout.decimals):
+        _doubt_marks(columns, layout)
+    warnings = layout.warnings + skipped_warnings(skipped)
+    return _table(columns, kinds, layout.format, warnings, options.day_first)
 
 
-def _is_measured(layout: Layout, at: int) -> bool:
-    cells = layout.sample[at]
-    return len(set(cells)) > FEW_VALUES and 2 * sum(map(is_number, cells[:6])) >= len(
-        set(cells[:6])
+def _typed(cells: Cells, kind: Kind | None) -> Column:
+    if kind == "date" and (column := cells.typed()).profile.kind == "number":
+        column.profile.kind = kind
+        return column
+    return cells.typed(kind)
+
+
+def _table(
+    columns: list[Column],
+    kinds: dict[int, Kind],
+    file_format: Format,
+    warnings: list[str],
+    day_first: bool | None,
+) -> Table:
+    for at, column in enumerate(columns):
+        column.profile.declared = at in kinds
+        judge(column, is_unnamed_first=at == 0 and not file_format.header)
+        if at not in kinds and not column.profile.left_out_because and holds_date_numbers(column):
+            column.profile.kind, column.profile.suspected = "date", None
+            judge(column, is_unnamed_first=False)
+    settle_day_order(columns, day_first)
+    return Table.of(columns, file_format, warnings)
+
+
+def _is_measured(cells: list[str]) -> bool:
+    values = set(cells)
+    if len(values) <= FEW_VALUES or 2 * sum(map(is_number, cells[:6])) < len(set(cells[:6])):
+        return False
+    # Versions such as 1.1 and 1.10 would be one number.
+    has_twins = 2 * len(values) <= len(cells) and any(
+        "." in x and x + "0" in values for x in values
     )
+    return not (has_twins or are_choices(values))
 
 
 def _plain_numbers(
-    cells: pa.Array, layout: Layout, at: int, missing: frozenset[str], options: ReadOptions
+    cells: pa.Array, layout: Layout, at: int, missing: frozenset[str]
 ) -> Floats | None:
-    numbers = read_numbers(cells, layout.decimals[at], missing)
-    changes_mark = not options.decimal and numbers.decimal_shown not in (None, layout.decimals[at])
-    if changes_mark or numbers.strays.any() or has_codes(cells, numbers.values):
+    if layout.decimals[at] is None and holds(cells, b".", b","):
         return None
-    return numbers.values
+    decimal, unusual = layout.decimal_of(at), []
+
+    def parse(text: str) -> float:
+        unusual.append(text)
+        if missing and key(text) in missing:
+            return np.nan
+        return UNREADABLE if is_percentage(text) else parse_number(text, decimal)
+
+    numbers = read_numbers(cells, decimal, parse)
+    if unusual and (np.isinf(numbers).any() or proven_mark(unusual) not in (None, decimal)):
+        return None
+    return None if len(padded_rows(cells, numbers)) else without_markers(numbers, missing)
 
 
-def _line_finder(source: Source, layout: Layout, starts: list[int]) -> Callable[[int], str]:
-    """Finds a row's line by reading its block again, which only a warning ever needs."""
+def _doubt_marks(columns: list[Column], layout: Layout) -> None:
+    """For a file whose first rows settle no decimal mark."""
+    delimiter = layout.format.delimiter
+    if any(column.profile.decimal == "," for column in columns):
+        layout.format.decimal = ","
+    for column in columns:
+        name, cell = quoted(column.profile.name), column.ambiguous_cell or ""
+        if "," in cell and delimiter != ",":
+            raise InputError(
+                "ambiguous_decimal",
+                f"In column {name}, the comma in {quoted(cell)} could mark decimals or "
+                "thousands, and no cell settles it. Set `decimal` to ',' or '.'.",
+            )
+        if cell and delimiter == ";":
+            column.warnings.append(
+                f"In column {name}, the point in {quoted(cell)} was read as a decimal "
+                "mark. If it separates thousands, set `decimal` to ','."
+            )
+
+
+def _line_finder(source: Source, layout: Layout, starts: list[int]) -> Place:
+    """Finds a row's line by reading its batch again, which only a warning ever needs."""
     lock = threading.Lock()
 
     @cache
     def lines_in(index: int) -> list[int]:
-        return next(islice(read_blocks(source, layout), index, None)).lines()
+        batch = next(islice(read_batches(source, layout), index, None))
+        batch.cells()
+        return batch.lines()
 
     def place_of(row: int) -> str:
         index = bisect_right(starts, row) - 1
@@ -153,17 +221,26 @@ def _line_finder(source: Source, layout: Layout, starts: list[int]) -> Callable[
 
 
 def _from_frame(frame: "pd.DataFrame") -> Table:
+    """A frame from `read_table` keeps what was decided, or declared, about its file."""
     if frame.empty:
         raise no_rows()
-    columns = []
+    read_as = {column["name"]: column for column in frame.attrs.get("columns", [])}
+    columns, kinds = [], {}
     for at, name in enumerate(column_names([str(name) for name in frame.columns])):
-        data = from_series(frame.iloc[:, at])
-        if not isinstance(data, Coded) and not (np.abs(data) > LARGEST).any():
-            columns.append(number_column(name, data, "."))
-            continue
-        data = as_coded(data)
-        texts = pa.array(["" if value is None else str(value) for value in data.values])
-        cells = Cells(name, texts, data.codes, (), lambda row: f"row {row}")
-        columns.append(cells.typed(".", may_change_decimal=True))
+        series, known = frame.iloc[:, at], read_as.get(name, {})
+        data = from_series(series)
+        is_numbers = not isinstance(data, Coded) and not (np.abs(data) > LARGEST).any()
+        if known.get("declared") and is_numbers == bool(known["decimal"]):
+            kinds[at] = known["kind"]
+        if is_numbers and not isinstance(data, Coded):
+            column = number_column(name, data, known.get("decimal") or ".")
+            column.profile.kind, column.profile.unit = kinds.get(at, "number"), known.get("unit")
+        else:
+            data = as_coded(data)
+            texts = pa.array(["" if value is None else str(value) for value in data.values])
+            column = _typed(Cells(name, texts, data.codes, (), "row {}".format), kinds.get(at))
+        column.profile.day_first = known.get("day_first")
+        columns.append(column)
     file_format = Format(encoding="utf-8", delimiter=",", decimal=".", header=True)
-    return Table.of(columns, Format(**frame.attrs.get("format", file_format.model_dump())), [])
+    file_format = Format(**frame.attrs.get("format", file_format.model_dump()))
+    return _table(columns, kinds, file_format, [], None)

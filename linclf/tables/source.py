@@ -5,19 +5,20 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 import chardet
 import numpy as np
 
-from linclf.errors import InputError, LimitError
+from linclf.errors import InputError, LimitError, quoted
 
 _PIECE = 1 << 20
-_EVIDENCE, _EVIDENCE_LINES = 1 << 16, 1_000
-_ASCII = bytes(range(128))
+_BEYOND_ASCII = re.compile(rb"[\x00\x80-\xff]")
 _ENCODINGS = (
     "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
-    "cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949",
+    "cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257",
+    "gb18030", "big5", "cp932", "euc-jp", "cp949",
 )  # fmt: skip
 _NOT_TABLES = {
     rb"PK\x03\x04": "a workbook or a zip archive",
@@ -46,15 +47,19 @@ def count_lines(text: bytes) -> int:
 class Source:
     """A seekable file, which may be gzipped. It can be read any number of times."""
 
-    def __init__(self, file: IO[bytes], encoding: str | None, max_bytes: int) -> None:
+    def __init__(
+        self, file: IO[bytes], encoding: str | None, max_bytes: int, likely: str | None = None
+    ) -> None:
+        """`likely` is an encoding to try before any guess but Unicode."""
         self._file, self._max_bytes = file, max_bytes
+        self.warnings: list[str] = []
         file.seek(0)
         self.is_gzip = file.read(2) == b"\x1f\x8b"
         start = next(self._raw(), b"")[:4096]
         for signature, kind in _NOT_TABLES.items():
             if re.match(signature, start, re.DOTALL):
                 raise InputError("not_a_table", f"This file is {kind}. Save the table as CSV.")
-        self.encoding = encoding or self._detect_encoding()
+        self.encoding = encoding or self._detect_encoding(likely)
 
     def pieces(self) -> Iterator[bytes]:
         decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 1
@@ -79,23 +84,28 @@ class Source:
                 "its encoding with the `encoding` option.",
             ) from None
 
-    def _detect_encoding(self) -> str:
-        # The first line, and one for each set of bytes beyond ASCII. Plain or repeated lines would
-        # drown the few that say anything.
-        first, telling = None, list[bytes]()
-        for raw in self._raw():
-            first = first or raw.partition(b"\n")[0]
-            if len(telling) < _EVIDENCE_LINES and (not raw.isascii() or b"\0" in raw):
-                telling += [x for x in raw.split(b"\n") if not x.isascii() or b"\0" in x]
-        lines = [first or b"", *telling] if telling else []
-        kinds: dict[bytes, bytes] = {}
-        for line in lines[:_EVIDENCE_LINES]:
-            kinds.setdefault(line if b"\0" in line else line.translate(None, _ASCII), line)
-        evidence = b"\n".join(kinds.values())
+    def _detect_encoding(self, likely: str | None) -> str:
+        raw = next((raw for raw in self._raw() if not raw.isascii() or b"\0" in raw), b"")
+        if not (first := _BEYOND_ASCII.search(raw)):
+            return "utf-8"
+        # chardet weighs only the first 16 KB that it is given, and ASCII tells it nothing.
+        data = raw[raw.rfind(b"\n", 0, first.start()) + 1 :]
         found = chardet.detect(
-            evidence, max_bytes=_EVIDENCE, include_encodings=_ENCODINGS, compat_names=False
+            data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False
         )
-        return found["encoding"] or "utf-8"
+        guess = found["encoding"] or "utf-8"
+        if guess.startswith("utf"):
+            return guess
+        if likely and not likely.startswith("utf"):
+            with suppress(UnicodeError):
+                codecs.getincrementaldecoder(likely)().decode(data)
+                return likely
+        if word := re.search(r"\w{0,15}[^\x00-\x7f]+\w*", data[:_PIECE].decode(guess, "replace")):
+            self.warnings.append(
+                f"The file is not Unicode, and was read as {guess}, which gives {quoted(word[0])}. "
+                "If that looks wrong, set `encoding`."
+            )
+        return guess
 
     def _raw(self) -> Iterator[bytes]:
         self._file.seek(0)

@@ -8,10 +8,10 @@ from typing import IO, TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from linclf.arrays import seeded_rows
 from linclf.tables.columns import ColumnData, from_arrow
-from linclf.tables.kinds import Column
 from linclf.tables.profile import Format, Profile
-from linclf.tables.usefulness import reason_to_leave_out
+from linclf.tables.typed import Column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,9 +27,6 @@ class Table:
 
     @classmethod
     def of(cls, columns: list[Column], file_format: Format, warnings: list[str]) -> Self:
-        for position, column in enumerate(columns):
-            reason = reason_to_leave_out(column, position, file_format.header)
-            column.profile.left_out_because = reason
         warnings = warnings + [warning for column in columns for warning in column.warnings]
         if len(warnings) > _WARNINGS:
             warnings[_WARNINGS:] = [f"{len(warnings) - _WARNINGS:,} more warnings are not shown."]
@@ -48,13 +45,19 @@ class Table:
     def _positions(self) -> dict[str, int]:
         return {column.name: at for at, column in enumerate(self.profile.columns)}
 
+    @cached_property
+    def _columns(self) -> dict[str, ColumnData]:
+        return {}
+
     def column(self, name: str) -> ColumnData:
-        return from_arrow(self.data.column(self._positions[name]))
+        if name not in self._columns:
+            self._columns[name] = from_arrow(self.data.column(self._positions[name]))
+        return self._columns[name]
 
     def sampled(self, names: list[str], most: int) -> Self:
         """A seeded sample of the rows of some columns. The profile still counts all the rows."""
         total, positions = self.profile.rows, [self._positions[name] for name in names]
-        rows = np.sort(np.random.default_rng(0).choice(total, min(total, most), replace=False))
+        rows = np.arange(total)[seeded_rows(total, most)]
         arrays = [
             array.dictionary_decode().dictionary_encode() if hasattr(array, "dictionary") else array
             for array in self.data.select(positions).take(rows).columns

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from linclf.arrays import Floats
 from linclf.tables.casting import holds
-from linclf.tables.profile import WHITESPACE, Decimal
+from linclf.tables.profile import WHITESPACE, DecimalMark
 
 _FORMULA = r"^[\s\x{a0}\x{3000}]*[=+\-@＝＋－＠]|^[\t\r]"
 # A signed number, or a lone sign, is a value in any spreadsheet.
@@ -16,7 +16,7 @@ _HARMLESS = r"^ *[+\-](?:[$€£]?[0-9., \x{a0}']*(?:[0-9][eE][+\-]?[0-9]+)?%?) 
 _FORMULA_BYTES = (b"=", b"+", b"-", b"@", b"\t", b"\r", b"\xef\xbc")
 
 
-def number_cells(values: Floats, decimal: Decimal) -> pa.Array:
+def number_cells(values: Floats, decimal: DecimalMark) -> pa.Array:
     cells = pa.array(np.ascontiguousarray(values)).cast(pa.string())
     return pc.replace_substring(cells, ".", ",") if decimal == "," else cells
 

@@ -9,12 +9,12 @@ from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError
 from linclf.tables.profile import Profile, ReadOptions, column_ref
+from service.context import App, Context
 from service.datasets.schemas import Dataset, DatasetSummary
 from service.datasets.store import describe
 from service.names import Name, checked_name, name_from_file
 from service.web import parameters
 from service.web.bodies import JsonRoute, Upload, process_file, receive_file
-from service.web.context import App, Context
 from service.web.parameters import DatasetName, NoOptions, Page, PagingQuery, Picture
 from service.web.responses import download
 
@@ -52,8 +52,9 @@ async def upload_dataset(
     async with receive_file(request, limit, "upload_too_large", ("name",)) as upload:
         given = upload.fields.get("name") or options.name
         name = checked_name(given) if given else name_from_file(upload.file_name)
-        reading = ReadOptions(**options.model_dump(exclude={"name"}))
-        return await _save(context, response, name, upload, reading, may_replace=False)
+        return await _save(
+            context, response, name, upload, _given(request, options), may_replace=False
+        )
 
 
 @router.put(
@@ -73,7 +74,14 @@ async def put_dataset(
     async with receive_file(
         request, context.settings.max_upload_bytes, "upload_too_large"
     ) as upload:
-        return await _save(context, response, name, upload, options, may_replace=True)
+        return await _save(
+            context, response, name, upload, _given(request, options), may_replace=True
+        )
+
+
+def _given(request: Request, options: ReadOptions) -> dict[str, Any]:
+    """FastAPI fills in the defaults, so only the query says which overrides were sent."""
+    return options.model_dump(include=ReadOptions.model_fields.keys() & request.query_params.keys())
 
 
 async def _save(
@@ -81,11 +89,16 @@ async def _save(
     response: Response,
     name: str,
     upload: Upload,
-    options: ReadOptions,
+    given: dict[str, Any],
     may_replace: bool,
 ) -> Dataset:
     save = partial(
-        context.backend.datasets.save, name, upload.file, options, may_replace=may_replace
+        context.backend.datasets.save,
+        name,
+        upload.file,
+        given,
+        upload.charset,
+        may_replace=may_replace,
     )
     dataset, is_new = await process_file(upload, save)
     response.status_code = 201 if is_new else 200

@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel, Field, computed_field
 
 from linclf.tables.profile import Profile, ReadOptions
+from service.names import EXAMPLE
 
-EXAMPLE = "example-iris"
 EXAMPLE_CREDIT = (
     'R. A. Fisher, "The use of multiple measurements in taxonomic problems" (1936), '
     "from scikit-learn's copy"

@@ -3,17 +3,20 @@
 import hashlib
 import shutil
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 import orjson
 import sqlalchemy as sa
 
-from linclf.errors import quoted
+from linclf.errors import InputError, listed, quoted
 from linclf.limits import Limits
-from linclf.tables.profile import ReadOptions
-from service.datasets.schemas import EXAMPLE, Dataset, DatasetSummary
+from linclf.tables.profile import FileOptions, ReadOptions
+from service.datasets.schemas import Dataset, DatasetSummary
+from service.names import EXAMPLE
 from service.problems import Refusal
 from service.storage.database import Database, Row
 from service.storage.files import Files
@@ -33,6 +36,24 @@ def describe(row: Row | dict[str, Any]) -> Dataset:
     return Dataset.model_validate(fields)
 
 
+def file_options(row: Row) -> dict[str, Any]:
+    """What its sender said of a dataset's file, for a model that reads it again."""
+    options = ReadOptions.model_validate_json(row["options"])
+    declared = options.with_charset(orjson.loads(row["profile"]).get("charset"))
+    return declared.model_dump(include=set(FileOptions.model_fields))
+
+
+@contextmanager
+def _releasing_memory() -> Iterator[None]:
+    """Arrow keeps what a table used, and the process that predicts should stay small."""
+    import pyarrow as pa
+
+    try:
+        yield
+    finally:
+        pa.default_memory_pool().release_unused()
+
+
 class DatasetStore:
     def __init__(self, database: Database, files: Files, ledger: Ledger, limits: Limits) -> None:
         self._database, self._files, self._ledger, self._limits = database, files, ledger, limits
@@ -47,29 +68,56 @@ class DatasetStore:
         columns = [datasets.c[name] for name in DatasetSummary.model_fields]
         return self._database.page(sa.select(*columns).order_by(datasets.c.name), limit, offset)
 
+    @_releasing_memory()
     def save(
-        self, name: str, file: IO[bytes], options: ReadOptions, *, may_replace: bool
+        self,
+        name: str,
+        file: IO[bytes],
+        given: dict[str, Any],
+        charset: str | None,
+        *,
+        may_replace: bool,
     ) -> tuple[Dataset, bool]:
-        """Returns the dataset, and whether the name is new."""
+        """Returns the dataset, and whether the name is new. Overrides not `given` are kept."""
         _refuse_example(name)
-        if existing := self._find(name):
-            is_same = existing["sha256"] == _digest(file)
-            if is_same and ReadOptions.model_validate_json(existing["options"]) == options:
-                return describe(existing), False
+        options, inherited = ReadOptions(**given), set[str]()
+        if row := self._find(name):
+            existing, is_same = describe(row), row["sha256"] == _digest(file)
+            saved = existing.options.model_dump(exclude_defaults=True)
+            if charset:
+                saved.pop("encoding", None)
+            options, inherited = ReadOptions(**saved | given), saved.keys() - given
+            charset = charset or (existing.charset if is_same else None)
+            if is_same and (options, charset) == (existing.options, existing.charset):
+                return existing, False
             if not (is_same or may_replace):
                 raise _name_taken(name)
-        mode: Mode = "replace" if may_replace else "add"
-        return self._store(name, file, options, self._limits, mode)
+        try:
+            table = self._read(file, options, charset)
+        except InputError as error:
+            if inherited:
+                error.detail += (
+                    f" The dataset's saved {listed(sorted(inherited))} applied too. To clear them, "
+                    f"send {{}} to PUT /datasets/{name}/options."
+                )
+            raise
+        return self._store(name, file, table, options, "replace" if may_replace else "add")
 
+    @_releasing_memory()
     def reread(self, name: str, options: ReadOptions) -> Dataset:
         _refuse_example(name)
-        with self.open_file(self.get(name)["original_file"]) as file:
-            return self._store(name, file, options, self._limits, "reread")[0]
+        existing = describe(row := self.get(name))
+        with self.open_file(row["original_file"]) as file:
+            table = self._read(file, options, existing.charset)
+            if options == existing.options and table.profile.model_dump_json() == row["profile"]:
+                return existing
+            return self._store(name, file, table, options, "reread")[0]
 
     def add_example(self) -> None:
         if not self._find(EXAMPLE):
             with Path(__file__).with_name(f"{EXAMPLE}.csv").open("rb") as file:
-                self._store(EXAMPLE, file, ReadOptions(), Limits(), "replace")
+                table = self._read(file, ReadOptions(), None, Limits())
+                self._store(EXAMPLE, file, table, ReadOptions(), "replace")
 
     def delete(self, name: str) -> None:
         _refuse_example(name)
@@ -97,33 +145,37 @@ class DatasetStore:
     def _find(self, name: str) -> Row | None:
         return self._database.first(sa.select(datasets).where(datasets.c.name == name))
 
-    def _store(
-        self, name: str, file: IO[bytes], options: ReadOptions, limits: Limits, mode: Mode
-    ) -> tuple[Dataset, bool]:
+    def _read(
+        self,
+        file: IO[bytes],
+        options: ReadOptions,
+        charset: str | None,
+        limits: Limits | None = None,
+    ) -> "Table":
         # Arrow loads with the first upload, so a server that only predicts never pays for it.
-        import pyarrow as pa
-
         from linclf.tables.reader import read_file
 
-        try:
-            table = read_file(file, options, limits)
-            with self._ledger.draft("original", "arrow") as draft:
-                row = self._write_files(file, table, *draft.keys) | {
-                    "name": name,
-                    "created_at": time.time(),
-                    "options": options.model_dump_json(),
-                }
-                with self._database.write() as connection:
-                    replaced = self._remove(connection, name)
-                    if mode == "reread" and replaced != row["sha256"]:
-                        raise _gone()
-                    if mode == "add" and replaced not in (None, row["sha256"]):
-                        raise _name_taken(name)
-                    connection.execute(sa.insert(datasets).values(row))
-                    draft.keep(connection)
-            del table
-        finally:
-            pa.default_memory_pool().release_unused()
+        table = read_file(file, options.with_charset(charset), limits or self._limits)
+        table.profile.charset = charset
+        return table
+
+    def _store(
+        self, name: str, file: IO[bytes], table: "Table", options: ReadOptions, mode: Mode
+    ) -> tuple[Dataset, bool]:
+        with self._ledger.draft("original", "arrow") as draft:
+            row = self._write_files(file, table, *draft.keys) | {
+                "name": name,
+                "created_at": time.time(),
+                "options": options.model_dump_json(),
+            }
+            with self._database.write() as connection:
+                replaced = self._remove(connection, name)
+                if mode == "reread" and replaced != row["sha256"]:
+                    raise _gone()
+                if mode == "add" and replaced not in (None, row["sha256"]):
+                    raise _name_taken(name)
+                connection.execute(sa.insert(datasets).values(row))
+                draft.keep(connection)
         if replaced:
             self._ledger.collect()
         return describe(row), replaced is None

@@ -1,4 +1,4 @@
-"""From tensors to tensors, through the same encoder and model as every other format."""
+"""From tensors to tensors, through the same inputs and model as every other format."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,13 +9,14 @@ from fastapi import Response
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from linclf.encoder import Encoded, Encoder, in_request
 from linclf.errors import InputError, listed, quoted
-from linclf.inputs import locate
-from linclf.model import Model
-from linclf.tables.columns import ColumnData, from_cells
+from linclf.inputs.reader import Reader
+from linclf.inputs.values import Values
+from linclf.model.model import Model
+from linclf.tables.columns import ColumnData, fits_floats, from_cells, in_request
 from linclf.tables.keys import key
-from service.inference.predict import checked_scores
+from linclf.tables.names import locate
+from service.inference.predict import run_model
 from service.inference.schemas import Deciding
 from service.inference.tensors import (
     HEADER_LENGTH,
@@ -29,55 +30,51 @@ from service.web.errors import invalid_request
 
 
 def describe_inputs(model: Model) -> list[dict[str, Any]]:
-    encoder = model.encoder
-    if not encoder.categories:
-        return [{"name": "input", "datatype": "FP64", "shape": [-1, len(encoder.names)]}]
-    return [
-        {"name": f.name, "datatype": "FP64" if f.decimal else "BYTES", "shape": [-1]}
-        for f in encoder.features
-    ]
+    if model.reader.takes_only_numbers:
+        return [{"name": "input", "datatype": "FP64", "shape": [-1, len(model.features)]}]
+    return [{"name": x.name, "datatype": x.tensor_type, "shape": [-1]} for x in model.reader.inputs]
 
 
 def describe_outputs(model: Model) -> list[dict[str, Any]]:
-    widths = {"scores": len(model.scores.bias)}
+    widths = {"scores": len(model.scorer.bias)}
     if model.gives_probabilities:
         widths["probabilities"] = len(model.classes)
     label = {"name": "label", "datatype": datatype_of(model.class_array), "shape": [-1]}
     return [label, *({"name": n, "datatype": "FP64", "shape": [-1, w]} for n, w in widths.items())]
 
 
-def encode_tensors(encoder: Encoder, tensors: dict[str, NDArray[Any]]) -> Encoded:
+def read_tensors(reader: Reader, tensors: dict[str, NDArray[Any]]) -> Values:
     """One [rows, features] tensor of any name, or a tensor for each feature by name."""
     if not all(values.size for values in tensors.values()):
         raise InputError("no_rows", "A tensor is empty. Send at least one row.")
-    width, (name, matrix) = len(encoder.names), next(iter(tensors.items()))
-    is_column = matrix.size == len(matrix) and (width == 1 or key(name) in map(key, encoder.names))
+    width, (name, matrix) = len(reader.names), next(iter(tensors.items()))
+    is_column = matrix.size == len(matrix) and (width == 1 or key(name) in map(key, reader.names))
     if len(tensors) > 1 or (is_column and width > 1):
         given = list(tensors.values())
-        columns = [given[at] for at in locate(encoder.names, list(tensors), "The request")]
+        columns = [given[at] for at in locate(reader.names, list(tensors), "The request")]
     elif not is_column and matrix.shape[-1] != width:
         raise InputError(
             "wrong_width",
             f"The tensor {quoted(name)} has the shape {list(matrix.shape)}, but the model takes "
-            f"[rows, {width}]: {listed(encoder.names)}.",
+            f"[rows, {width}]: {listed(reader.names)}.",
         )
-    elif matrix.dtype.kind in "fiu" and not encoder.categories:
-        return encoder.from_matrix(matrix.reshape(-1, width).astype(np.float64))
+    elif matrix.dtype.kind in "fiu" and reader.takes_only_numbers:
+        return reader.matrix(matrix.reshape(-1, width).astype(np.float64, copy=False))
     else:
         columns = list(matrix.reshape(-1, width).T)
     if any(column.size != len(column) or len(column) != len(columns[0]) for column in columns):
         detail = "Every feature's tensor must have the shape [rows] or [rows, 1], with equal rows."
         raise InputError("invalid_tensor", detail)
-    return encoder.from_columns([_column(values.ravel()) for values in columns], in_request)
+    return reader.columns([_column(values.ravel()) for values in columns], in_request)
 
 
 def _column(values: NDArray[Any]) -> ColumnData:
-    if values.dtype.kind in "fiu":
+    if fits_floats(values):
         return values.astype(np.float64)
     return from_cells(values.tolist(), in_request)
 
 
-def infer(served: Served, request: InferenceRequest, encoded: Encoded) -> Response:
+def infer(served: Served, request: InferenceRequest, values: Values) -> Response:
     model, given = served.model, request.parameters or {}
     try:
         options = Deciding.model_validate(
@@ -85,11 +82,11 @@ def infer(served: Served, request: InferenceRequest, encoded: Encoded) -> Respon
         )
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
-    scores = checked_scores(model, encoded, options.strict)
+    prediction = run_model(model, values, options)
     makers: dict[str, Callable[[], NDArray[Any]]] = {
-        "label": lambda: model.class_array[model.decide(scores, options.threshold)],
-        "scores": lambda: scores,
-        "probabilities": lambda: model.probabilities(scores),
+        "label": lambda: prediction.labels,
+        "scores": lambda: prediction.scores,
+        "probabilities": lambda: prediction.probabilities,
     }
     wanted = request.outputs or [WantedOutput(name=x["name"]) for x in describe_outputs(model)]
     outputs, blobs = [], []
@@ -104,8 +101,8 @@ def infer(served: Served, request: InferenceRequest, encoded: Encoded) -> Respon
     answer: dict[str, Any] = {"model_name": served.name, "model_version": str(served.version)}
     if request.id is not None:
         answer["id"] = request.id
-    if encoded.unseen:
-        answer["parameters"] = {"warnings": " ".join(entry.warning for entry in encoded.unseen)}
+    if values.notices:
+        answer["parameters"] = {"warnings": " ".join(prediction.warnings)}
     text = orjson.dumps(answer | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
     if not any(blobs):
         return Response(text, media_type="application/json")

@@ -8,9 +8,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
-from linclf.encoder import Encoded
 from linclf.errors import InputError, quoted
-from service.inference.infer import describe_inputs, describe_outputs, encode_tensors, infer
+from linclf.inputs.values import Values
+from service.context import App, context_of
+from service.inference.infer import describe_inputs, describe_outputs, infer, read_tensors
 from service.inference.routes import is_small, known_name, respond
 from service.inference.tensors import (
     HEADER_LENGTH,
@@ -19,11 +20,10 @@ from service.inference.tensors import (
     read_request,
 )
 from service.models.cache import Served
+from service.monitoring.probes import check_ready
 from service.training.examples import FLOWER
 from service.web.bodies import read_body
-from service.web.context import App, context_of
 from service.web.openapi import path_parameter, schema_of
-from service.web.probes import check_ready
 
 router = APIRouter(tags=["open inference"])
 
@@ -116,12 +116,12 @@ async def model_infer(request: Request) -> Response:
     body = await read_body(request, context.settings.max_json_bytes)
     header_length = request.scope["state"]["headers"].get(HEADER_LENGTH.encode())
 
-    def work() -> tuple[Encoded, Response]:
+    def work() -> tuple[Values, Response]:
         parsed, tensors = read_request(body, header_length, context.settings.max_json_depth)
-        encoded = encode_tensors(served.model.encoder, tensors)
-        return encoded, infer(served, parsed, encoded)
+        values = read_tensors(served.model.reader, tensors)
+        return values, infer(served, parsed, values)
 
-    on_loop = is_small(served, len(body), not served.model.encoder.categories, has_scores=True)
+    on_loop = is_small(served, len(body), served.model.reader.takes_only_numbers, has_scores=True)
     return await respond(context, served, on_loop, work)
 
 

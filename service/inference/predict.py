@@ -1,15 +1,14 @@
-"""From encoded rows to a JSON answer."""
+"""From values to a JSON answer."""
 
 from typing import Any
 
 import numpy as np
 
-from linclf.arrays import Floats
-from linclf.encoder import Encoded, in_request
 from linclf.errors import LimitError
+from linclf.inputs.values import Values
 from linclf.learning.rules import flattened
-from linclf.model import Model
-from service.inference.schemas import PredictOptions
+from linclf.model.model import Model, Prediction
+from service.inference.schemas import Deciding, PredictOptions
 from service.models.cache import Served
 
 _ANSWER_VALUES, _CONTRIBUTIONS = 50_000_000, 2_000_000
@@ -21,35 +20,33 @@ def _check_answer_size(values: int, limit: int) -> None:
         raise LimitError("answer_too_large", detail)
 
 
-def checked_scores(model: Model, encoded: Encoded, strict: bool) -> Floats:
-    if strict and encoded.unseen:
-        raise encoded.unseen[0].refusal(in_request)
-    _check_answer_size(len(encoded.design) * len(model.classes), _ANSWER_VALUES)
-    return model.scores(encoded.design)
+def run_model(model: Model, values: Values, options: Deciding) -> Prediction:
+    _check_answer_size(len(values) * len(model.classes), _ANSWER_VALUES)
+    return model.run(values, options.threshold, options.strict)
 
 
-def answer(served: Served, encoded: Encoded, options: PredictOptions) -> dict[str, Any]:
-    model, include, design = served.model, options.include, encoded.design
-    classes, scores = model.classes, checked_scores(model, encoded, options.strict)
+def answer(served: Served, values: Values, options: PredictOptions) -> dict[str, Any]:
+    model, include = served.model, options.include
+    classes, prediction = model.classes, run_model(model, values, options)
     result: dict[str, Any] = {
         "model": served.name,
         "version": served.version,
-        "labels": [classes[at] for at in model.decide(scores, options.threshold).tolist()],
-        "warnings": [unseen.warning for unseen in encoded.unseen],
+        "labels": [classes[at] for at in prediction.chosen.tolist()],
+        "warnings": prediction.warnings if values.notices else (),
     }
     if not include:
         return result
     result["classes"] = classes
     if "scores" in include:
-        result["scores"] = np.ascontiguousarray(flattened(scores))
+        result["scores"] = np.ascontiguousarray(flattened(prediction.scores))
     if "probabilities" in include:
-        result["probabilities"] = model.probabilities(scores)
+        result["probabilities"] = prediction.probabilities
     if "contributions" in include:
-        _check_answer_size(scores.size * len(model.features), _CONTRIBUTIONS)
+        _check_answer_size(prediction.scores.size * len(model.features), _CONTRIBUTIONS)
         named = [
             [dict(zip(model.features, neuron, strict=True)) for neuron in row.tolist()]
-            for row in model.contributions(design)
+            for row in prediction.contributions
         ]
         result["contributions"] = [row[0] for row in named] if len(classes) == 2 else named
-        result["bias"] = model.scores.bias
+        result["bias"] = model.scorer.bias
     return result

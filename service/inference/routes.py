@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
 from urllib.parse import parse_qs
@@ -11,17 +11,17 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
-from linclf.encoder import Encoded
-from linclf.tables.profile import ReadOptions
+from linclf.inputs.values import Notice, Values
+from linclf.tables.profile import FileOptions
+from service.context import App, Context, context_of
 from service.inference.predict import answer
 from service.inference.rows import may_be_matrix, read_rows
-from service.inference.schemas import FileOptions, Prediction, PredictOptions, Rows
+from service.inference.schemas import Prediction, PredictOptions, Rows, ScoringOptions
 from service.models.cache import Served
 from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
 from service.web.bodies import process_file, read_body, receive_file
-from service.web.context import App, Context, context_of
 from service.web.errors import invalid_request
 from service.web.openapi import path_parameter, query_parameters, schema_of
 from service.web.responses import download, json_response
@@ -59,19 +59,22 @@ def predict_options(query: bytes) -> PredictOptions:
 
 def is_small(served: Served, size: int, is_numbers: bool, has_scores: bool) -> bool:
     """Whether a body of this size, and its answer, are quick enough for the event loop."""
-    encoder, neurons = served.model.encoder, len(served.model.scores.bias)
-    growth = 1 + neurons * (8 if has_scores else 1) // (2 * len(encoder.names) + 8)
+    features, neurons = len(served.model.features), len(served.model.scorer.bias)
+    growth = 1 + neurons * (8 if has_scores else 1) // (2 * features + 8)
     return size * growth < (_SMALL_NUMBERS if is_numbers else _SMALL_BODY)
 
 
 async def respond(
-    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Encoded, Response]]
+    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Values, Response]]
 ) -> Response:
     """Runs a prediction, and counts its rows."""
-    encoded, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
-    unseen = sum(entry.count for entry in encoded.unseen) if encoded.unseen else 0
-    context.metrics.count_rows(served.name, len(encoded.design), unseen)
+    values, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
+    context.metrics.count_rows(served.name, len(values), _count_unseen(values.notices))
     return response
+
+
+def _count_unseen(notices: Sequence[Notice]) -> int:
+    return sum(notice.count for notice in notices if notice.is_unseen) if notices else 0
 
 
 @router.post(
@@ -93,12 +96,12 @@ async def predict(request: Request) -> Response:
     served = await context.cache.get(known_name(scope["path_params"]["name"]), options.version)
     body = await read_body(request, settings.max_json_bytes)
 
-    def work() -> tuple[Encoded, Response]:
-        encoded = read_rows(served.model.encoder, body, settings.max_json_depth)
-        return encoded, json_response(answer(served, encoded, options))
+    def work() -> tuple[Values, Response]:
+        values = read_rows(served.model.reader, body, settings.max_json_depth)
+        return values, json_response(answer(served, values, options))
 
     size = len(body) * (8 * len(served.model.classes) if "contributions" in options.include else 1)
-    is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.encoder, body)
+    is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.reader, body)
     on_loop = is_small(served, size, is_numbers, bool(options.include))
     return await respond(context, served, on_loop, work)
 
@@ -116,7 +119,7 @@ DIRECT_ROUTES = [(_PREDICT, predict)]
 async def predict_csv(
     name: parameters.ModelName,
     request: Request,
-    options: Annotated[FileOptions, Query()],
+    options: Annotated[ScoringOptions, Query()],
     context: App,
 ) -> Response:
     """Returns the file's rows in order, in its own separator, with a `prediction` column.
@@ -129,16 +132,17 @@ async def predict_csv(
         out = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
 
         def score() -> Any:
-            from linclf.scoring import score_file
+            from linclf.model.file_scoring import score_file
 
-            reading = ReadOptions(**options.model_dump(include=set(ReadOptions.model_fields)))
+            reading = FileOptions(**options.model_dump(include=set(FileOptions.model_fields)))
+            reading = reading.with_charset(upload.charset)
             deciding = options.model_dump(include={"include", "threshold", "strict"})
             scored = score_file(served.model, upload.file, out, reading, limits=limits, **deciding)
             out.flush()
             return scored
 
         scored = await process_file(upload, score)
-    context.metrics.count_rows(name, scored.rows, sum(entry.count for entry in scored.unseen))
+    context.metrics.count_rows(name, scored.rows, _count_unseen(scored.notices))
     warnings = scored.warnings[:20]
     while len(json.dumps(warnings)) > _WARNINGS_HEADER_BYTES:
         warnings.pop()

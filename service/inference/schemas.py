@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from linclf.report import Label
-from linclf.tables.profile import ReadOptions
+from linclf.documents import Label
+from linclf.tables.profile import FileOptions
 from service.web.parameters import CommaSeparated, Versioned
 
 Cell = float | str | bool | None
@@ -25,7 +25,7 @@ class PredictOptions(Deciding):
     ] = []
 
 
-class FileOptions(ReadOptions, Deciding):
+class ScoringOptions(FileOptions, Deciding):
     include: Annotated[list[Literal["scores", "probabilities"]], CommaSeparated] = []
 
 

@@ -1,1 +1,1 @@
-"""The record of long-running work."""
+"""Long-running work: its record, its queue, and the worker that holds its lease."""

@@ -52,7 +52,7 @@ class Lease:
         return cls(database, job, max_seconds) if job else None
 
     def progress(self, share: float, costs: Sequence[float]) -> None:
-        """Called between epochs, so it only takes note. `beat` does the writing."""
+        """Called between epochs, so it only takes note. `heartbeat` does the writing."""
         self._share, self._costs = share, costs
         if self._lost.is_set():
             raise Interrupted
@@ -64,7 +64,7 @@ class Lease:
                 "rows or candidates.",
             )
 
-    def beat(self) -> None:
+    def heartbeat(self) -> None:
         """Shows progress to callers, and life to the other workers."""
         values = {"beats": jobs.c.beats + 1, "progress": self._share, "costs": self._packed_costs()}
         if not self._database.change(self._mine.values(values)):

@@ -7,14 +7,14 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from linclf.report import CrossValidation, Metrics
+from linclf.model.report import CrossValidation, Metrics
+from service.context import App
 from service.jobs.schemas import Job, JobSummary, Kind, Status
 from service.jobs.waiting import wait_for_job
 from service.models.schemas import Version
 from service.names import Name
 from service.problems import Refusal
 from service.training.schemas import ModelEvaluation, TunedVersion
-from service.web.context import App
 from service.web.parameters import (
     GIVES_PICTURE,
     CostPicture,

@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
-from service.web.context import Context
+from service.context import Context
 
 _SECONDS_WHILE_DRAINING = 1
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from linclf.model import Model
+from linclf.model.model import Model
 from service.models.store import ModelStore
 from service.problems import Refusal
 
@@ -90,10 +90,7 @@ class ModelCache:
         checked_at, located = time.monotonic(), self._store.locate(*key)
         is_loaded = known is not None and known.file == located["file"]
         model = known.model if known and is_loaded else self._store.load(key[0], located)
-        rare = sum(len(feature.rare) for feature in model.encoder.categories)
-        size = model.scores.by_column.size + len(model.costs) + 10 * rare
-        size += model.sample[0].cells if model.sample else 0
-        return Served(key[0], located["version"], model, located["file"], checked_at, size)
+        return Served(key[0], located["version"], model, located["file"], checked_at, model.size)
 
     def _evict(self) -> None:
         size = sum(entry.size for entry in self._entries.values())

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from service.context import App
 from service.models.cache import Served
-from service.models.schemas import VersionNumber
-from service.web.context import App
+from service.names import VersionNumber
 from service.web.parameters import (
     GIVES_PICTURE,
     CommaSeparated,

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from linclf import model_file
-from linclf.explain import Weights, explain_weights, input_schema
-from service.models.schemas import CostHistory, Promotion, Version, VersionNumber, VersionSummary
+from linclf.model import npz
+from linclf.model.explain import Weights, explain_weights, input_schema
+from service.context import App
+from service.models.schemas import CostHistory, Promotion, Version, VersionSummary
+from service.names import VersionNumber
 from service.web import parameters
 from service.web.bodies import JsonRoute, process_file, receive_file
-from service.web.context import App
 from service.web.parameters import ModelName, NoOptions, Page, PagingQuery, VersionQuery
 from service.web.responses import download, json_response
 
@@ -98,9 +99,9 @@ async def export_model(
 ) -> Response:
     served = await context.cache.get_current(name, options.version)
     if options.format == "onnx":
-        content = await context.helper.run("linclf.onnx_export:to_onnx", served.model)
+        content = await context.helper.run("linclf.model.onnx_export:to_onnx", served.model)
     else:
-        content = await run_in_threadpool(model_file.to_bytes, served.model)
+        content = await run_in_threadpool(npz.to_bytes, served.model)
     file_name = f"{name}-v{served.version}.{options.format}"
     return download(io.BytesIO(content), file_name, _BYTES, X_Model_Version=str(served.version))
 
@@ -118,7 +119,7 @@ async def import_model(
     async with receive_file(request, context.settings.max_model_bytes, "model_too_large") as upload:
 
         def publish() -> Any:
-            model = model_file.read(upload.file, context.settings)
+            model = npz.read(upload.file, context.settings)
             return context.backend.models.publish(name, model, "import", promote=options.promote)
 
         document = await process_file(upload, publish)

@@ -1,14 +1,14 @@
 """What the model routes take and answer."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from linclf.learning.hyperparameters import Algorithm, Strict
-from linclf.report import Training
+from linclf.model.report import Training
+from service.names import VersionNumber
 
-VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 Source = Literal["train", "tune", "update", "import"]
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
-from linclf import model_file
 from linclf.errors import InputError, quoted
-from linclf.explain import explain_weights
-from linclf.model import Model
+from linclf.model import npz
+from linclf.model.explain import explain_weights
+from linclf.model.model import Model
 from service.logs import log
 from service.models.schemas import Source, VersionDetails, VersionSummary
 from service.problems import Refusal
@@ -48,7 +48,7 @@ class ModelStore:
     def load(self, name: str, located: Row) -> Model:
         try:
             with self._files.open(located["file"]) as file:
-                return model_file.read(file, limits=None)
+                return npz.read(file, limits=None)
         except (FileNotFoundError, InputError):
             version = self.locate(name, located["version"])["version"]
             log.error("The file %s of %s version %d is damaged", located["file"], name, version)
@@ -97,9 +97,9 @@ class ModelStore:
             "validation_accuracy": validation and validation.accuracy,
             "document": _details(model, parent).model_dump_json(),
         }
-        content = model_file.to_bytes(model, with_sample=True)
+        content = npz.to_bytes(model, with_sample=True)
         # A version that could not be opened again must never be acknowledged.
-        model_file.read(io.BytesIO(content), limits=None)
+        npz.read(io.BytesIO(content), limits=None)
         with self._ledger.draft("npz") as draft:
             with self._files.create(draft.keys[0]) as file:
                 file.write(content)
@@ -190,7 +190,7 @@ def _details(model: Model, parent: int | None) -> VersionDetails:
         **dict(model.training),
         parent_version=parent,
         features=model.features,
-        categorical=[feature.name for feature in model.encoder.categories],
+        categorical=[each.name for each in model.encoder.inputs if each.level_names],
         weight_names=[weight.name for weight in explained.weights],
         weights=[*map(list, zip(*(w.standardized for w in explained.weights), strict=True))],
         bias=explained.bias,

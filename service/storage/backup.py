@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from linclf.model_file import sync_file, sync_folder
+from linclf.durable import sync_file, sync_folder
 from service.settings import Settings, StartError
 from service.storage.database import SQLITE_FILE
 from service.storage.files import FolderFiles

@@ -11,7 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from linclf.model_file import sync_file, sync_folder
+from linclf.durable import sync_file, sync_folder
 from service.logs import log
 from service.problems import storage_unavailable
 from service.settings import Settings, StartError

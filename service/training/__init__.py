@@ -1,1 +1,1 @@
-"""Asking for training, and the worker that does it."""
+"""The routes that start jobs, and the tasks that those jobs run."""

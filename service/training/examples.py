@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from service.datasets.schemas import EXAMPLE
+from service.names import EXAMPLE
 
 _DEFAULTS = {"dataset": EXAMPLE, "target": "species"}
 _TWO_BY_TWO = _DEFAULTS | {

@@ -7,9 +7,11 @@ from fastapi import APIRouter, Body, Header, Query, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
-from linclf.recipe import Recipe
-from linclf.report import CrossValidation
+from linclf.model.report import CrossValidation
 from linclf.tables.profile import Profile
+from linclf.workflows.recipe import Recipe
+from service.context import App, Context
+from service.datasets.store import file_options
 from service.jobs.schemas import Job, Kind
 from service.jobs.store import digest
 from service.jobs.waiting import wait_for_job
@@ -18,7 +20,6 @@ from service.problems import Refusal, to_problem
 from service.storage.tables import ACTIVE
 from service.training import examples, schemas
 from service.web.bodies import JsonRoute
-from service.web.context import App, Context
 from service.web.errors import problem_response
 from service.web.parameters import ModelName, Options, Versioned
 from service.web.responses import json_response
@@ -143,8 +144,8 @@ def _submit(
 ) -> str:
     backend, version = context.backend, getattr(options, "version", None)
     given = orjson.Fragment(body.model_dump_json(exclude_unset=True))
-    request = orjson.dumps({"body": given, "version": version}).decode()
-    fingerprint = digest(f"{kind} {name} {request}")
+    request: dict[str, Any] = {"body": given, "version": version}
+    fingerprint = digest(f"{kind} {name} {orjson.dumps(request).decode()}")
     if earlier := backend.jobs.repeat_of(key, fingerprint):
         return earlier
     if name and isinstance(options, Versioned):
@@ -152,7 +153,12 @@ def _submit(
     table_file = None
     if dataset := getattr(body, "dataset", None):
         row = backend.datasets.get(dataset)
-        table_file = row["table_file"]
         if isinstance(body, Recipe):
+            table_file = row["table_file"]
             body.check(Profile.model_validate_json(row["profile"]), context.settings)
-    return backend.jobs.submit(kind, name, request, table_file, key, fingerprint)
+        else:
+            # The model reads the cells itself, so that they mean what they meant in training.
+            table_file, request["file_options"] = row["original_file"], file_options(row)
+    return backend.jobs.submit(
+        kind, name, orjson.dumps(request).decode(), table_file, key, fingerprint
+    )

@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from linclf.errors import InputError
 from linclf.learning.hyperparameters import Epochs, Positive, Strict
-from linclf.recipe import FoldedRecipe, Recipe, TuningRecipe
-from linclf.report import Candidate, Evaluation
+from linclf.model.report import Candidate, Evaluation
+from linclf.workflows.recipe import FoldedRecipe, Recipe, TuningRecipe
 from service.models.schemas import Version
 from service.names import Name
 

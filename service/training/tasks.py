@@ -1,26 +1,43 @@
 """What each kind of job does. Only the worker imports this, and with it numba."""
 
+import io
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import orjson
 
-from linclf.model import Model
+from linclf.model.model import Model
+from linclf.tables.profile import FileOptions, ReadOptions
+from linclf.tables.reader import read_file
 from linclf.tables.table import Table
-from linclf.training import evaluate, train, update
-from linclf.tuning import cross_validate, tune
+from linclf.workflows.new_rows import OpenFile
+from linclf.workflows.recipe import Recipe
+from linclf.workflows.training import evaluate, train, update
+from linclf.workflows.tuning import cross_validate, tune
 from service.backend import Backend
 from service.jobs.lease import Lease
 from service.models.store import Superseded
 from service.training import schemas
 
 
-class Task:
+def run_task(backend: Backend, lease: Lease) -> None:
+    _Task(backend, lease).run()
+
+
+def warm_up() -> None:
+    """Loads whatever training loads lazily, so that the first job is as quick as the rest."""
+    table = read_file(io.BytesIO(b"x,y\n1,a\n2,a\n4,b\n5,b\n"), ReadOptions())
+    train(table, Recipe(target="y"))
+    train(table, Recipe(target="y", algorithm="perceptron"))
+
+
+class _Task:
     def __init__(self, backend: Backend, lease: Lease) -> None:
         self._backend, self._lease, self._name = backend, lease, lease.job["model"]
         stored = orjson.loads(lease.job["request"])
         self._body, self._version = stored["body"], stored["version"]
+        self._file_options, self._open_files = stored.get("file_options"), ExitStack()
         self._options: dict[str, Any] = {"limits": backend.settings, "progress": lease.progress}
 
     def run(self) -> None:
@@ -31,7 +48,8 @@ class Task:
             "update": self._update,
             "evaluate": self._evaluate,
         }
-        kinds[self._lease.job["kind"]]()
+        with self._open_files:
+            kinds[self._lease.job["kind"]]()
 
     def _train(self) -> None:
         request = schemas.TrainRequest(**self._body)
@@ -50,7 +68,7 @@ class Task:
 
     def _update(self) -> None:
         request = schemas.UpdateRequest(**self._body)
-        rows = request.rows or self._table()
+        rows = request.rows or self._labelled_rows()
         options = request.model_dump(include={"epochs", "learning_rate", "dataset"}) | self._options
         # If another update gets in first, this one learns again on top, so neither's rows are lost.
         while True:
@@ -60,12 +78,19 @@ class Task:
 
     def _evaluate(self) -> None:
         version, model = self._base()
-        evaluation = evaluate(model, self._table(), limits=self._backend.settings)
+        evaluation = evaluate(model, self._labelled_rows(), limits=self._backend.settings)
         identity = {"model": self._name, "version": version, "dataset": self._body["dataset"]}
         self._finish(identity | evaluation.model_dump())
 
     def _table(self) -> Table:
         return self._backend.datasets.open_table(self._lease.job["table_file"])
+
+    def _labelled_rows(self) -> OpenFile | Table:
+        """The dataset's file as it was sent. A job that was queued without it names the table."""
+        if self._file_options is None:
+            return self._table()
+        file = self._backend.datasets.open_file(self._lease.job["table_file"])
+        return OpenFile(self._open_files.enter_context(file), FileOptions(**self._file_options))
 
     def _base(self) -> tuple[int, Model]:
         located = self._backend.models.locate(self._name, self._version)

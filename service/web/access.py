@@ -11,9 +11,10 @@ from pathlib import Path
 import sqlalchemy as sa
 from starlette.types import Scope
 
-from service.backend import Backend
 from service.problems import Refusal
+from service.settings import Settings
 from service.storage import tables
+from service.storage.database import Database
 
 KEY_FILE = "api-key"
 
@@ -28,14 +29,14 @@ FOR_PREDICTION = re.compile(
 _FORWARDING = (b"forwarded", b"x-forwarded-", b"x-real-ip", b"via", b"cf-connecting-ip")
 
 
-def generated_key(backend: Backend) -> str:
+def generated_key(database: Database, settings: Settings) -> str:
     """Made once. The database is what lets replicas agree on it; the file is for people."""
-    with backend.database.write() as connection:
+    with database.write() as connection:
         name, proposal = "api_key", f"lk_{secrets.token_hex(24)}"
-        backend.database.insert_new(connection, tables.secrets, name=name, value=proposal)
+        database.insert_new(connection, tables.secrets, name=name, value=proposal)
         query = sa.select(tables.secrets.c.value).where(tables.secrets.c.name == name)
         key: str = connection.execute(query).scalar_one()
-    path = backend.settings.data_dir / KEY_FILE
+    path = settings.data_dir / KEY_FILE
     if not path.exists() or path.read_text().strip() != key:
         # A temporary file is private from the moment that it exists.
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
@@ -45,11 +46,11 @@ def generated_key(backend: Backend) -> str:
 
 
 class Access:
-    def __init__(self, backend: Backend) -> None:
-        configured, predict_key = backend.settings.api_key, backend.settings.predict_key
+    def __init__(self, database: Database, settings: Settings) -> None:
+        configured, predict_key = settings.api_key, settings.predict_key
         self._trusts_this_machine = configured is None
         self._key = (
-            configured.get_secret_value() if configured else generated_key(backend)
+            configured.get_secret_value() if configured else generated_key(database, settings)
         ).encode()
         self._predict_key = predict_key.get_secret_value().encode() if predict_key else None
 

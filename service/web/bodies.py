@@ -6,6 +6,7 @@ import zlib
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from email.message import Message as EmailMessage
 from typing import IO, Any, TypeVar
 
 import orjson
@@ -17,7 +18,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from linclf.errors import InputError, LimitError, quoted
-from service.web.context import context_of
+from service.settings import Settings
 
 Result = TypeVar("Result")
 
@@ -100,7 +101,7 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def read_first(request: Request) -> Response:
-            settings = context_of(request).settings
+            settings: Settings = request.app.state.settings
             body = await read_body(request, settings.max_json_bytes)
             value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
             if isinstance(value, dict) and len(value) > _FIELDS:
@@ -129,6 +130,14 @@ class Upload:
     file: IO[bytes]
     file_name: str
     fields: dict[str, str]
+    content_type: str
+
+    @property
+    def charset(self) -> str | None:
+        """The encoding that the sender declared."""
+        header = EmailMessage()
+        header.set_raw("content-type", self.content_type)
+        return header.get_content_charset()
 
 
 @asynccontextmanager
@@ -145,7 +154,7 @@ async def receive_file(
                     await asyncio.to_thread(file.writelines, pending)
                     pending, size = [], 0
             file.writelines(pending)
-            yield Upload(file, "", {})
+            yield Upload(file, "", {}, request.headers.get("content-type", ""))
         return
     limited = Request(request.scope, _limited(request, limit, code, _FORM_OVERHEAD))
     async with limited.form(max_files=1, max_fields=10) as form:
@@ -159,7 +168,7 @@ async def receive_file(
         if (part.size or 0) > limit:
             raise _too_large(code, limit)
         given = {name: str(form[name]) for name in fields if form.get(name)}
-        yield Upload(part.file, part.filename or "", given)
+        yield Upload(part.file, part.filename or "", given, part.content_type or "")
 
 
 # Reading a large table uses every core and several times its size, so they take turns.

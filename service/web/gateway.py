@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.logs import log, request_id
 from service.web.access import Access
-from service.web.context import Context
 from service.web.errors import error_response
+from service.web.metrics import Metrics
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -29,11 +29,15 @@ _POLLED_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 
 class Gateway:
     def __init__(
-        self, app: ASGIApp, context: Context, direct_routes: Sequence[tuple[str, Endpoint]]
+        self,
+        app: ASGIApp,
+        access: Access,
+        metrics: Metrics,
+        prefix: str,
+        direct_routes: Sequence[tuple[str, Endpoint]],
     ) -> None:
         """`direct_routes` are POST routes whose endpoint takes the request and nothing else."""
-        self._app, self._metrics = app, context.metrics
-        self._access, self._prefix = Access(context.backend), context.settings.root_path
+        self._app, self._access, self._metrics, self._prefix = app, access, metrics, prefix
         self._direct = [(compile_path(path)[0], path, call) for path, call in direct_routes]
         self._predicting = {path for path, _ in direct_routes}
         self._id_format, self._serial = os.urandom(6).hex().encode() + b"-%x", count(1)

@@ -1,14 +1,14 @@
 """Prometheus metrics. Every label takes a bounded set of values."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy.exc import SQLAlchemyError
 
-from service.jobs.store import JobStore
+from service.storage.database import Row
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
@@ -16,8 +16,8 @@ _NAMED_MODELS = 200
 
 
 class Metrics:
-    def __init__(self, jobs: JobStore) -> None:
-        self._jobs, self._registry = jobs, CollectorRegistry()
+    def __init__(self, count_jobs: Callable[[], list[Row]]) -> None:
+        self._count_jobs, self._registry = count_jobs, CollectorRegistry()
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"linclf_{name}", meaning, labels, registry=self._registry)
@@ -57,7 +57,7 @@ class Metrics:
         """Jobs are counted in the database, so every replica reports the same."""
         jobs = GaugeMetricFamily("linclf_jobs", "Jobs on record", labels=("kind", "status"))
         try:
-            counts = self._jobs.counts()
+            counts = self._count_jobs()
         except SQLAlchemyError:
             return
         for row in counts:

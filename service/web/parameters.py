@@ -5,9 +5,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Path, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from service.datasets.schemas import EXAMPLE
-from service.models.schemas import VersionNumber
-from service.names import Name
+from service.names import EXAMPLE, Name, VersionNumber
 from service.web.helper import MEDIA_TYPES, ImageFormat
 
 Item = TypeVar("Item")

@@ -110,3 +110,25 @@ def test_lists_are_paged(either, name):
     whole = ok(either.get("/datasets?limit=1000"))
     page = ok(either.get("/datasets?limit=2&offset=1"))
     assert (page["items"], page["total"]) == (whole["items"][1:3], len(whole["items"]))
+
+
+def test_saved_overrides_outlast_the_same_bytes_and_a_new_file(server, name):
+    content = b"x,y\n1,a\n-999,b\n3,a\n"
+    first = server.upload(name, content, missing="-999")
+    assert ok(server.post("/datasets", files={"file": content}, data={"name": name})) == first
+    assert server.upload(name, content) == first
+    assert ok(server.put(f"/datasets/{name}/options", json=first["options"])) == first
+    assert server.upload(name, content + b"-999,a\n", header=True)["columns"][0]["missing"] == 2
+    assert server.upload(name, content, missing="3")["columns"][0]["min"] == -999
+    assert ok(server.put(f"/datasets/{name}/options", json={}))["columns"][0]["missing"] == 0
+
+
+def test_a_declared_charset_wins(server, name):
+    content, kind = "x,y\n1,Ø\n2,Å\n".encode("cp850"), "text/csv; charset=IBM850"
+    raw = server.put(f"/datasets/{name}", content=content, headers={"Content-Type": kind})
+    again = server.put(f"/datasets/{name}/options", json={"header": True})
+    form = server.post("/datasets", files={"file": (f"{name[-50:]}2", content, kind)})
+    assert [ok(answer)["preview"] for answer in (raw, again, form)] == [[[1, "Ø"], [2, "Å"]]] * 3
+    assert server.upload(name, "x,y\n1,é\n".encode())["preview"] == [[1, "é"]]
+    unknown = {"Content-Type": "text/csv; charset=klingon"}
+    refused(server.put(f"/datasets/{name}", content=content, headers=unknown), 422, "bad_encoding")

@@ -12,7 +12,7 @@ import tritonclient.http as triton
 
 import linclf
 from linclf.client import Client
-from linclf.onnx_export import to_onnx
+from linclf.model.onnx_export import to_onnx
 from tests.support.tables import each_public_table, public
 from tests.support.tensors import run_onnx, texts, triton_inputs
 

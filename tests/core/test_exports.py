@@ -7,7 +7,7 @@ import pytest
 
 import linclf
 from linclf import InputError, Recipe
-from linclf.scoring import score_file
+from linclf.model.file_scoring import score_file
 from linclf.tables.numbers import parse_number
 from tests.support.tables import customers, table
 
@@ -66,14 +66,17 @@ def test_a_header_that_lacks_its_last_name_is_not_shifted():
         ("cp1252", "ØÅ"),
     ],
 )
-def test_short_labels_under_an_ascii_header_keep_their_script(encoding, labels):
+def test_a_guessed_encoding_is_shown_and_can_be_corrected(encoding, labels):
     text = "spend,churn\n" + rows("{x},{y}").replace("yes", labels[0]).replace("no", labels[1])
-    assert set(model_of(text.encode(encoding)).description.origin.spellings) == set(labels)
+    guessed = table(text.encode(encoding)).profile
+    assert f"read as {guessed.format.encoding}" in guessed.warnings[0]
+    model = model_of(text.encode(encoding), encoding=encoding)
+    assert set(model.description.origin.spellings) == set(labels)
 
 
 @pytest.mark.parametrize(
     ("cell", "number"),
-    [("$(132.10)", -132.1), ("($5)", -5), (" $-   ", 0), ("USD 5.5", 5.5), ("USD55", None)],
+    [("$(132.10)", -132.1), ("($5)", -5), (" $-   ", 0), ("USD 5.5", 5.5), ("USD55", np.inf)],
 )
 def test_accounting_formats(cell, number):
     assert parse_number(cell, ".") == number
@@ -84,7 +87,7 @@ def test_accounting_formats(cell, number):
     [
         ("annual_revenue", lambda at, x: int(5e7 + 1e7 * x) + at, True),
         ("sales_to_date", lambda at, x: int(4e4 + 5e3 * x), True),
-        ("age", lambda at, x: 20 + at, True),
+        ("age", lambda at, x: 20 + int((x > X).sum()) + int((X[:at] == x).sum()), True),
         ("newsletter", lambda at, x: 1 if x > 0 else "", True),
         ("slot", lambda at, x: "09:00" if x > 0 else "14:00", True),
         ("paid", lambda at, x: 100_000 + at * 7919 % 9973, True),
@@ -135,8 +138,8 @@ def test_empty_rows_among_those_to_score_are_counted():
     assert scores_in(model, 'x,z,note\n1.5,2,"a\n\nb"\n3,4,c\n\n')[1] == []
 
 
-def test_a_model_takes_one_row_by_name_and_explains_a_path():
+def test_a_model_takes_one_row_by_name_or_a_path(tmp_path):
     model = model_of(customers())
     assert model.predict({"age": 22, "spend": 900, "plan": "basic", "city": "Lyon"}) == ["yes"]
-    with pytest.raises(InputError, match="read_table"):
-        model.predict("customers.csv")
+    (path := tmp_path / "new.csv").write_text("city;plan;spend;age\nLyon;basic;900,5;22\n")
+    assert model.decision_function(path) == model.decision_function([[22, 900.5, "basic", "Lyon"]])

@@ -6,9 +6,9 @@ import pytest
 
 import linclf
 from linclf import InputError, Recipe
-from linclf.explain import explain_weights
-from linclf.features import MAX_LEVELS
-from linclf.scoring import score_file
+from linclf.inputs.category import MAX_LEVELS
+from linclf.model.explain import explain_weights
+from linclf.model.file_scoring import score_file
 from tests.support.tables import customers, each_public_table, public, table
 
 
@@ -112,9 +112,12 @@ def test_a_continuous_target_is_refused_unless_declared(values):
 def test_rare_categories_are_pooled_under_a_cap():
     model = trained(frame(30_000, shop=[f"s{at % 5000}" for at in range(30_000)]))
     assert len(explain_weights(model).weights) == 1 + MAX_LEVELS + 1
-    pooled = model.encoder.from_rows([[0, "s998"], [0, "S999"], [0, "new"]])
-    assert pooled.design.codes[0] == pooled.design.codes[1] > 0
-    assert [unseen.value for unseen in pooled.unseen] == ["new"]
+    pooled = model.run([[0, "s998"], [0, "S999"], [0, "new"]])
+    assert (pooled.contributions[:, 0, 1] == explain_weights(model).weights[-1].original).all()
+    assert pooled.warnings == [
+        "Column 'shop' has a category not seen in training, such as 'new', in 1 row. It counts "
+        "as a rare one."
+    ]
 
 
 def test_a_missing_number_is_the_training_median():
@@ -126,8 +129,7 @@ def test_a_missing_number_is_the_training_median():
 
 def test_an_unseen_category_adds_nothing():
     model = trained(customers())
-    design = model.encoder.from_rows([[30, 10, "gold", "Lyon"]]).design
-    assert model.contributions(design)[0, 0, 2] == 0
+    assert model.run([[30, 10, "gold", "Lyon"]]).contributions[0, 0, 2] == 0
 
 
 @pytest.mark.parametrize("recipe", [{}, {"categorical": ["grade"]}])
@@ -145,8 +147,8 @@ def test_null_means_na_only_where_na_meant_no_value():
     model = trained(
         frame(sex=["male", "female", "NA", "NA"] * 50, region=["NA", "EU", "APAC", "NA"] * 50)
     )
-    null, na = model.encoder.from_rows([[0, None, None], [0, "NA", "NA"]]).design.codes
-    assert null[0] == na[0] and null[1] < 0 <= na[1]
+    null, na = model.reader.rows([[0, None, None], [0, "NA", "NA"]]).matrix[:, 1:]
+    assert null[0] == na[0] and np.isnan(null[1]) and na[1] >= 0
 
 
 def test_prediction_reads_markers_and_stray_words_as_training_did():

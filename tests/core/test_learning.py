@@ -78,12 +78,12 @@ def test_gradients_agree_with_finite_differences(activation, classes):
     rule = rules.rule_for("adaline_gd" if activation else "logistic", activation, classes)
     objective = Objective(design, y, np.linspace(0.5, 2, classes), rule, 0.7)
     weights = np.random.default_rng(2).normal(0, 0.5, objective.shape)
-    downhill = objective.at(weights)[1]
+    gradient = objective.at(weights)[1]
     for at in np.ndindex(weights.shape):
         nudge = np.zeros_like(weights)
         nudge[at] = 1e-6
         slope = (objective.at(weights + nudge)[0] - objective.at(weights - nudge)[0]) / 2e-6
-        assert -slope == pytest.approx(downhill[at], rel=1e-5, abs=1e-5)
+        assert slope == pytest.approx(gradient[at], rel=1e-5, abs=1e-5)
 
 
 def test_every_order_is_equally_likely():

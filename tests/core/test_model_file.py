@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import linclf
-from linclf import InputError, Recipe, model_file
-from linclf.explain import explain_weights, input_schema
-from linclf.onnx_export import to_onnx
+from linclf import InputError, Recipe
+from linclf.model import npz
+from linclf.model.explain import explain_weights, input_schema
+from linclf.model.onnx_export import to_onnx
 from tests.support.tables import customers, table
 
 ROWS = [[31, 1200.5, "pro", "Lyon"], [None, -3, "new", None]]
@@ -22,7 +23,7 @@ def model():
 
 
 def repacked(model, **changes):
-    arrays = dict(np.load(io.BytesIO(model_file.to_bytes(model)))) | changes
+    arrays = dict(np.load(io.BytesIO(npz.to_bytes(model)))) | changes
     np.savez_compressed(buffer := io.BytesIO(), **arrays)
     return buffer
 
@@ -39,8 +40,8 @@ def test_a_reloaded_model_predicts_and_learns_identically(model, tmp_path):
 
 
 def test_an_export_holds_plain_arrays_and_no_training_rows(model):
-    arrays = dict(np.load(io.BytesIO(model_file.to_bytes(model)), allow_pickle=False))
-    assert arrays["format_version"] == 1
+    arrays = dict(np.load(io.BytesIO(npz.to_bytes(model)), allow_pickle=False))
+    assert arrays["format_version"] == 2
     assert model.sample and not [name for name in arrays if name.startswith("sample")]
 
 
@@ -59,7 +60,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("changes", "code"),
     [
-        ({"format_version": np.int64(2)}, "newer_format"),
+        ({"format_version": np.int64(3)}, "newer_format"),
         ({"weights": np.array([{"pickled": 1}])}, "invalid_model"),
         ({"weights": np.zeros((1, 2))}, "invalid_model"),
         ({"costs": np.array([np.nan])}, "invalid_model"),
@@ -68,18 +69,18 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
 )
 def test_a_wrong_file_is_refused(model, changes, code):
     with pytest.raises(InputError) as caught:
-        model_file.read(repacked(model, **changes))
+        npz.read(repacked(model, **changes))
     assert caught.value.code == code
 
 
 def test_any_flipped_bit_is_harmless_or_refused(model):
-    random, content = np.random.default_rng(0), model_file.to_bytes(model)
+    random, content = np.random.default_rng(0), npz.to_bytes(model)
     assert zipfile.is_zipfile(io.BytesIO(content))
     for at in random.integers(len(content), size=1500):
         damaged = bytearray(content)
         damaged[at] ^= 1 << random.integers(8)
         try:
-            loaded = model_file.read(io.BytesIO(damaged))
+            loaded = npz.read(io.BytesIO(damaged))
         except InputError:
             continue
         np.testing.assert_array_equal(loaded.decision_function(ROWS), model.decision_function(ROWS))
@@ -99,7 +100,7 @@ def test_a_fuzzed_description_is_refused_or_gives_a_working_model(model):
         node[key] = oddities[random.integers(len(oddities))]
         text = np.frombuffer(json.dumps(description).encode(), np.uint8)
         try:
-            loaded = model_file.read(repacked(model, description=text))
+            loaded = npz.read(repacked(model, description=text))
             json.dumps(
                 [explain_weights(loaded).model_dump(), input_schema(loaded, "m")], allow_nan=False
             )
@@ -111,10 +112,8 @@ def test_a_fuzzed_description_is_refused_or_gives_a_working_model(model):
 
 
 def test_a_sample_that_points_outside_the_model_is_refused(model):
-    design, labels = model.sample
-    sample = {"sample_numbers": design.numbers, "sample_labels": labels}
-    assert model_file.read(
-        io.BytesIO(repacked(model, **sample, sample_codes=design.codes).getvalue())
-    ).sample
+    values, labels = model.sample
+    sample = {"sample_values": values.matrix, "sample_labels": labels}
+    assert npz.read(repacked(model, **sample)).sample
     with pytest.raises(InputError, match="sample is out of range"):
-        model_file.read(repacked(model, **sample, sample_codes=design.codes + 999))
+        npz.read(repacked(model, **sample | {"sample_values": values.matrix + 999}))

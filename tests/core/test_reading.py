@@ -19,7 +19,7 @@ ROWS = [
     ["name", "amount", "age", "plan", "label"],
     *(
         [
-            ["Ann Lee", "Bo, Jr.", 'Cy "C"', "José Núñez"][at % 4],
+            ["Ann Lee", "Bo, Jr.", 'Cy "C"', "José Müller"][at % 4],
             f"{at * 613.25 - 2000}",
             str(20 + at * 7 % 31),
             ["basic", "pro"][at % 3 == 0],
@@ -170,8 +170,8 @@ def test_header_or_none(text, has_header):
 
 
 def test_blank_and_duplicate_names_become_distinct():
-    names = [column.name for column in table(",a, A ,a_2,b\n1,2,3,4,5\n").profile.columns]
-    assert names == ["unnamed_0", "a", "A_3", "a_2", "b"]
+    names = [column.name for column in table(",a, A ,a,a_2\n1,2,3,4,5\n").profile.columns]
+    assert names == ["unnamed_0", "a", "A", "a_3", "a_2"]
 
 
 def column_of(cells):
@@ -188,7 +188,8 @@ MANY = [f"{at * 37 % 1009}" for at in range(3000)]
         (["1", "", "?", "NA", "n/a", "null", "NaN", " ", "2.5"], "number", 7),
         (["NA", "EU", "None", "EU", ""], "category", 1),
         (["00529", "10001", "10001"], "category", 0),
-        ([*MANY, "007"], "category", 0),
+        ([*MANY, "007"], "number", 0),
+        ([f"{at % 90 + 95:03}" for at in range(900)], "category", 0),
         ([*MANY, "1.7"], "number", 0),
         (["0", "1", "2", "3+"] * 20, "category", 0),
         (["9007199254740993", "9007199254740992"] * 2, "category", 0),
@@ -263,8 +264,7 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path_factory, pairs, delimi
 def test_arrows_numbers_are_the_ones_that_parse_number_gives(cells, decimal):
     expected = [parse_number(cell, decimal) for cell in cells]
     numbers = read_numbers(pa.array(cells), decimal)
-    np.testing.assert_array_equal(numbers.values, np.array(expected, float))
-    assert numbers.strays.tolist() == [number is None for number in expected]
+    np.testing.assert_array_equal(numbers, expected)
 
 
 def test_fuzzed_files_are_read_or_refused():

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import linclf
-from linclf import FoldedRecipe, InputError, Recipe, TuningRecipe, tuning
-from linclf.folds import assign_folds, hold_out
+from linclf import FoldedRecipe, InputError, Recipe, TuningRecipe
 from linclf.learning import rules
-from linclf.metrics import measure
+from linclf.learning.splits import assign_folds, hold_out
+from linclf.model.decision import Decision
+from linclf.workflows import split, tuning
+from linclf.workflows.metrics import measure
 from tests.support.tables import IRIS, blobs, customers, table
 
 
@@ -20,7 +22,10 @@ def test_metrics_equal_scikit_learns(classes, is_logistic, seed):
     random = np.random.default_rng(seed)
     truth = np.r_[np.arange(classes), random.integers(0, classes, 40)]
     scores = random.integers(-2, 3, (len(truth), rules.neuron_count(classes))).astype(float)
-    ours, predicted = measure(truth, scores, range(classes), is_logistic), rules.decide(scores)
+    ours, predicted = (
+        measure(truth, scores, range(classes), Decision(gives_probabilities=is_logistic)),
+        rules.decide(scores),
+    )
     assert ours.confusion_matrix == metrics.confusion_matrix(truth, predicted).tolist()
     ranks = rules.probabilities(scores) if is_logistic and classes > 2 else rules.flattened(scores)
     assert [ours.accuracy, ours.balanced_accuracy, ours.macro_f1, ours.roc_auc] == pytest.approx(
@@ -50,13 +55,13 @@ def test_nothing_leaks_from_a_held_out_fold(monkeypatch):
     poisoned = data.copy()
     poisoned.loc[is_held, ["age", "spend", "plan"]] = [1e6, np.nan, "only in the fold"]
     monkeypatch.setattr(tuning, "in_order", map)
-    weights, real_fit = [], tuning.fit
+    weights, real_fit = [], split.fit
 
     def recording_fit(*arguments, **options):
         weights.append((run := real_fit(*arguments, **options)).state.weights)
         return run
 
-    monkeypatch.setattr(tuning, "fit", recording_fit)
+    monkeypatch.setattr(split, "fit", recording_fit)
     result = linclf.cross_validate(data, Recipe(target="churn"))
     linclf.cross_validate(poisoned, Recipe(target="churn"))
     np.testing.assert_array_equal(weights[0], weights[5])
@@ -140,7 +145,7 @@ def test_an_update_keeps_the_features_and_what_was_learned(algorithm):
         table(customers()), Recipe(target=-1, algorithm=algorithm, hyperparameters=settings)
     )
     updated = linclf.update(model, [[75, 10, "gold", "Lyon", "YES"]])
-    assert updated.description.features == model.description.features
+    assert updated.encoder == model.encoder
     assert not np.array_equal(updated.state.weights, model.state.weights)
     others = table(customers(seed=1))
     assert (
@@ -165,7 +170,7 @@ def test_one_outlier_does_not_slow_later_updates(algorithm):
     model = linclf.train(IRIS, Recipe(target=-1, algorithm=algorithm))
     updated = linclf.update(model, [[5, 3, 99_999, 1, "Iris-setosa"]])
     assert updated.state.learning_rate == model.state.learning_rate
-    assert "smaller rate" in updated.training.warnings[0]
+    assert "smaller rate" in updated.training.warnings[-1]
 
 
 def test_a_rising_cost_is_not_taken_for_a_settled_one():

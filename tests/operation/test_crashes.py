@@ -12,7 +12,7 @@ import httpx
 import psutil
 import pytest
 
-from linclf import model_file
+from linclf.model import npz
 from tests.support.server import eventually, ok
 from tests.support.tables import customers
 
@@ -99,7 +99,7 @@ class Caller(threading.Thread):
                 break
             for item in page["items"]:
                 query = {"version": item["version"]}
-                model_file.read(io.BytesIO(server.get(f"{path}/export", params=query).content))
+                npz.read(io.BytesIO(server.get(f"{path}/export", params=query).content))
                 found[item["version"]] = ok(server.get(path, params=query))["weights"]
                 live = item["version"] if item["live"] else live
         assert all(found.get(version) in allowed for version, allowed in self.versions.items())

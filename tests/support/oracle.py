@@ -4,7 +4,7 @@ import numpy as np
 
 
 def errors_and_cost(rule, z, y, classes):
-    """For (rows, neurons) scores: the downhill slope in z, and each row's cost."""
+    """For (rows, neurons) scores: the negative slope in z, and each row's cost."""
     t = np.eye(classes)[y][:, classes - z.shape[1] :]
     if rule == "perceptron":
         return t - (z >= 0), np.square(t - (z >= 0)).sum(axis=1)
@@ -35,7 +35,7 @@ def fit(X, y, rule, rate, epochs, batch, l2=0, average=False, class_weights=None
             rows = order[start : start + batch]
             errors, row_costs = errors_and_cost(rule, X[rows] @ w.T, y[rows], classes)
             costs[-1] += row_costs @ row_weights[rows]
-            downhill = (errors.T * row_weights[rows]) @ X[rows]
-            w = w + rate * (downhill - l2 * len(rows) / len(y) * w * penalised)
+            step = (errors.T * row_weights[rows]) @ X[rows]
+            w = w + rate * (step - l2 * len(rows) / len(y) * w * penalised)
             history.append(w)
     return (np.mean(history, axis=0) if average else w), costs

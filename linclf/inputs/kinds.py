@@ -1,0 +1,17 @@
+"""Every kind of input."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from linclf.inputs.base import Input
+from linclf.inputs.category import CategoryInput
+from linclf.inputs.number import NumberInput
+from linclf.tables.profile import ColumnProfile
+
+AnyInput = Annotated[NumberInput | CategoryInput, Field(discriminator="kind")]
+
+
+def input_type(column: ColumnProfile, is_categorical: bool) -> type[Input]:
+    is_number = column.kind == "number" and not (is_categorical or column.is_checkbox)
+    return NumberInput if is_number else CategoryInput

@@ -1,0 +1,136 @@
+"""The shapes in which a term hands over its columns. None is ever expanded with zeros.
+
+Weights here are (columns + 1, neurons). The last row is zeros, for the code -1 to land on.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from linclf.arrays import Floats, Ints
+
+
+class Block(Protocol):
+    def scores(self, weights: Floats) -> Floats:
+        """(rows, neurons)."""
+
+    def part_scores(self, weights: Floats) -> Floats:
+        """(rows, the term's parts, neurons)."""
+
+
+@dataclass(slots=True)
+class Dense:
+    numbers: Floats  # (rows, columns)
+
+    def scores(self, weights: Floats) -> Floats:
+        scores: Floats = self.numbers.dot(weights[:-1])
+        return scores
+
+    def part_scores(self, weights: Floats) -> Floats:
+        return self.numbers[:, :, None] * weights[:-1]
+
+
+@dataclass(slots=True)
+class OneOf:
+    """One-hot columns, kept as the position of each part's 1."""
+
+    codes: Ints  # (rows, parts): a column, or -1 for none
+
+    def scores(self, weights: Floats) -> Floats:
+        scores: Floats = np.add.reduce(self.part_scores(weights), axis=1)
+        return scores
+
+    def part_scores(self, weights: Floats) -> Floats:
+        return weights.take(self.codes, axis=0)
+
+
+@dataclass(slots=True)
+class Sparse:
+    """Compressed rows: row i has the entries from `starts[i]` to `starts[i + 1]`. One part."""
+
+    starts: Ints  # int64
+    columns: Ints  # int32
+    values: Floats
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))
+
+    @classmethod
+    def stacked(cls, blocks: list[Self]) -> Self:
+        """One below the other."""
+        lengths = np.concatenate([[0], *(np.diff(block.starts) for block in blocks)])
+        columns = np.concatenate([block.columns[block.used] for block in blocks])
+        return cls(lengths.cumsum(), columns, np.concatenate([b.values[b.used] for b in blocks]))
+
+    @classmethod
+    def beside(cls, blocks: list[Self], offsets: list[int]) -> Self:
+        """Side by side, each with its columns moved by its offset."""
+        columns = np.concatenate([b.columns + at for b, at in zip(blocks, offsets, strict=True)])
+        values = np.concatenate([block.values for block in blocks])
+        order = np.argsort(np.concatenate([block.rows for block in blocks]), kind="stable")
+        starts = np.sum([block.starts for block in blocks], axis=0)
+        return cls(starts, columns[order].astype(np.int32), values[order])
+
+    @property
+    def used(self) -> slice:
+        return slice(self.starts[0], self.starts[-1]) if len(self.starts) else slice(0, 0)
+
+    @property
+    def rows(self) -> Ints:
+        """Each used entry's row."""
+        return np.repeat(np.arange(max(len(self.starts) - 1, 0)), np.diff(self.starts))
+
+    def __getitem__(self, rows: slice | Ints) -> Self:
+        if not len(self.starts):
+            return self
+        if isinstance(rows, slice) and rows.step in (None, 1):
+            first, end, _ = rows.indices(len(self.starts) - 1)
+            return type(self)(self.starts[first : end + 1], self.columns, self.values)
+        firsts, lengths = self.starts[:-1][rows], np.diff(self.starts)[rows]
+        starts = np.concatenate([[0], lengths.cumsum()])
+        entries = np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+        return type(self)(starts, self.columns[entries], self.values[entries])
+
+    def scores(self, weights: Floats) -> Floats:
+        products = weights.take(self.columns[self.used], axis=0)
+        products *= self.values[self.used, None]
+        if len(self.starts) == 2:
+            return np.add.reduce(products, axis=0, keepdims=True)
+        scores = np.zeros((len(self.starts) - 1, weights.shape[1]))
+        filled = np.flatnonzero(np.diff(self.starts))
+        scores[filled] = np.add.reduceat(products, self.starts[filled] - self.starts[0], axis=0)
+        return scores
+
+    def part_scores(self, weights: Floats) -> Floats:
+        return self.scores(weights)[:, None]
+
+    def sparse(self) -> "Sparse":
+        return self
+
+
+@dataclass(slots=True)
+class Interpolated:
+    """Each part of each row is shared among a few columns."""
+
+    columns: Ints  # (shares, parts, rows)
+    shares: Floats  # the same
+
+    def scores(self, weights: Floats) -> Floats:
+        scores: Floats = np.add.reduce(self._products(weights), axis=(0, 1))
+        return scores
+
+    def part_scores(self, weights: Floats) -> Floats:
+        scores: Floats = self._products(weights).sum(axis=0).transpose(1, 0, 2)
+        return scores
+
+    def _products(self, weights: Floats) -> Floats:
+        products = weights.take(self.columns, axis=0)
+        products *= self.shares[..., None]
+        return products
+
+    def sparse(self) -> Sparse:
+        is_used = self.shares.T != 0
+        starts = np.concatenate([[0], is_used.sum(axis=(1, 2)).cumsum()])
+        return Sparse(starts, self.columns.T[is_used].astype(np.int32), self.shares.T[is_used])

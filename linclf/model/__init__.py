@@ -1,0 +1,1 @@
+"""A trained model: its decision, its explanations and its files."""

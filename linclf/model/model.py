@@ -1,0 +1,155 @@
+"""A trained model: everything needed to turn a user's rows into labels."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linclf.arrays import Floats, Ints
+from linclf.documents import Label
+from linclf.errors import warn
+from linclf.inputs.reader import Reader
+from linclf.inputs.values import Values
+from linclf.learning import rules
+from linclf.learning.design import State
+from linclf.model.decision import Decision
+from linclf.model.description import Description
+from linclf.model.report import Training
+from linclf.terms.encoder import Encoder
+from linclf.terms.scorer import Scorer
+
+
+@dataclass(slots=True)
+class Prediction:
+    model: "Model"
+    values: Values
+    scores: Floats  # (rows, neurons)
+    chosen: Ints  # positions among the model's classes
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.model.class_array[self.chosen]
+
+    @property
+    def probabilities(self) -> Floats:
+        """(rows, classes)."""
+        return self.model.decision.probabilities(self.scores)
+
+    @property
+    def contributions(self) -> Floats:
+        """(rows, neurons, features). With the bias, each row's add up to its scores."""
+        return self.model.scorer.contributions(self.values)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.values.file_warnings, *(notice.warning for notice in self.values.notices)]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    description: Description
+    state: State
+    costs: Floats
+    validation_costs: Floats
+    # A few training rows and their classes, for plots. Exports leave them out.
+    sample: tuple[Values, Ints] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.description, self.state, self.costs, self.validation_costs, self.sample)
+
+    @property
+    def training(self) -> Training:
+        return self.description.training
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.description.encoder
+
+    @property
+    def decision(self) -> Decision:
+        return self.description.decision
+
+    @property
+    def classes(self) -> list[Label]:
+        return self.description.training.classes
+
+    @property
+    def features(self) -> list[str]:
+        return self.reader.names
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.decision.gives_probabilities
+
+    @property
+    def cost_name(self) -> str:
+        settings = self.training.hyperparameters
+        rule = rules.rule_for(self.training.algorithm, settings.activation, len(self.classes))
+        return rule.cost + (", plus the L2 penalty" if settings.l2 else "")
+
+    @property
+    def comparable_validation_costs(self) -> Floats:
+        """As if as many rows were held out as learned from, and at the same moments as `costs`."""
+        learned, held_out = self.training.training_metrics, self.training.validation_metrics
+        scaled = self.validation_costs * (learned.rows / max(held_out.rows, 1) if held_out else 1)
+        if self.training.solver == "stochastic":
+            return scaled
+        # A batch's cost is taken before its step, and at zero weights every row costs the same.
+        return np.concatenate([self.costs[:1], scaled[:-1]])
+
+    @cached_property
+    def class_array(self) -> NDArray[Any]:
+        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return Reader(self.encoder.inputs)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.encoder, self.state.coefficients)
+
+    @cached_property
+    def size(self) -> int:
+        """Its memory, in units of one weight."""
+        size = 2 * self.state.weights.size + len(self.costs)
+        size += self.sample[0].matrix.size if self.sample else 0
+        return size + sum(each.size for each in self.encoder.inputs)
+
+    def run(self, data: Any, threshold: float | None = None, strict: bool = False) -> Prediction:
+        """The one call behind every route. `data` is a path, a DataFrame, or rows."""
+        values = data if isinstance(data, Values) else self._read(data)
+        for notice in values.notices if strict else ():
+            if notice.is_unseen:
+                raise notice.refusal()
+        scores = self.scorer.scores(values)
+        decision = self.decision.at(threshold, len(self.classes))
+        return Prediction(self, values, scores, decision.choose(scores))
+
+    def predict(self, data: Any, threshold: float | None = None) -> NDArray[Any]:
+        """Labels for a path, a DataFrame, or rows as lists or dicts, in original units."""
+        return self._run_and_warn(data, threshold).labels
+
+    def decision_function(self, data: Any) -> Floats:
+        """(rows,) for two classes, else (rows, classes)."""
+        return rules.flattened(self._run_and_warn(data).scores)
+
+    def predict_proba(self, data: Any) -> Floats:
+        """(rows, classes), in the order of `classes`."""
+        return self._run_and_warn(data).probabilities
+
+    def _run_and_warn(self, data: Any, threshold: float | None = None) -> Prediction:
+        prediction = self.run(data, threshold)
+        warn(prediction.warnings)
+        return prediction
+
+    def _read(self, data: Any) -> Values:
+        if not isinstance(data, str | os.PathLike):
+            return self.reader.read(data)
+        # Arrow loads only for a file.
+        from linclf.model.file_rows import read_path
+
+        return read_path(self.description, self.reader, data)

@@ -1,0 +1,78 @@
+"""The documents that describe a model and how well it does."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from linclf.documents import Document, Label
+from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Solver, StopReason
+
+
+class ClassMetrics(Document):
+    label: Label
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class Metrics(Document):
+    rows: int
+    accuracy: float
+    majority_accuracy: float = Field(description="Accuracy of always saying the commonest class")
+    balanced_accuracy: float
+    macro_f1: float
+    roc_auc: float | None = Field(description="Beyond two classes, the mean of one-against-rest")
+    classes: list[Label]
+    per_class: list[ClassMetrics]
+    confusion_matrix: list[list[int]] = Field(description="True classes down, predicted across")
+
+
+class Evaluation(Metrics):
+    rows_left_out: int = Field(description="Rows with no label, or outside the recipe's classes")
+    warnings: list[str]
+
+
+class CrossValidation(Evaluation):
+    """Metrics over every row's held-out prediction. `roc_auc` is the mean over the folds."""
+
+    folds: int
+    fold_accuracies: list[float]
+    mean_accuracy: float
+    std_accuracy: float
+
+
+class Candidate(Document):
+    rank: int
+    algorithm: Algorithm
+    hyperparameters: dict[str, object] = Field(description="Those that the request or grid set")
+    status: Literal["succeeded", "diverged"]
+    score: float | None = Field(default=None, description="The mean of `metric` over the folds")
+    fold_scores: list[float] = []
+    mean_accuracy: float | None = None
+    detail: str | None = None
+
+
+class IgnoredColumn(Document):
+    name: str
+    reason: str
+
+
+class Training(Document):
+    """How a model came to be."""
+
+    algorithm: Algorithm
+    hyperparameters: Hyperparameters = Field(description="With every default resolved")
+    automatic_learning_rate: bool
+    solver: Solver
+    dataset: str | None
+    target: str
+    classes: list[Label]
+    ignored_columns: list[IgnoredColumn]
+    epochs_run: int
+    stop_reason: StopReason
+    rows_learned: int = Field(description="Over training and all updates")
+    rows_without_label: int
+    training_metrics: Metrics = Field(description="On the rows it last learned from, so flattering")
+    validation_metrics: Metrics | None = Field(description="On the `validation_fraction`")
+    warnings: list[str]

@@ -1,0 +1,1 @@
+"""From the values of inputs to the columns that a model weighs."""

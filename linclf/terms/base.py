@@ -1,0 +1,68 @@
+"""What every kind of term offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from linclf.arrays import Floats
+from linclf.documents import Document
+from linclf.graph import Graph
+from linclf.inputs.values import Values
+from linclf.learning.blocks import Block
+
+
+class Variable(Protocol):
+    """A column of `Values`: an input, or something derived from inputs."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def level_names(self) -> list[str]: ...
+
+    def spell(self, value: float) -> str: ...
+
+
+class WeightName(NamedTuple):
+    name: str
+    variables: tuple[int, ...]
+    category: str | None = None
+    # The weight multiplies (value - centre) / scale.
+    centre: float = 0.0
+    scale: float = 1.0
+
+
+class Term(Document, ABC):
+    """All of a model's columns of one kind, so that a row costs few calls however many there are.
+
+    A term is a sum of parts, and each part depends on one variable or on a few.
+    """
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """Its number of weights for each neuron."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> list[tuple[int, ...]]:
+        """The variables of each part."""
+
+    @abstractmethod
+    def encode(self, values: Values) -> Block: ...
+
+    @abstractmethod
+    def weight_names(self, variables: Sequence[Variable]) -> list[WeightName]: ...
+
+    @abstractmethod
+    def onnx(self, graph: Graph, values: str, weights: Floats) -> str:
+        """Its (rows, neurons) scores, from the (rows, variables) tensor and a block's weights."""
+
+    @abstractmethod
+    def fits(self, variables: Sequence[Variable]) -> bool:
+        """Whether a term from a file agrees with itself and with the file's variables."""
+
+    @property
+    def row_cells(self) -> int:
+        """About how many weights one row touches."""
+        return len(self.parts)

@@ -1,0 +1,62 @@
+"""The weighted sum."""
+
+from functools import cached_property
+
+import numpy as np
+
+from linclf.arrays import Floats, Ints
+from linclf.errors import InputError
+from linclf.inputs.values import Rows, Values
+from linclf.terms.encoder import Encoder
+
+_ONE_STRETCH_CELLS = 250_000
+
+
+class Scorer:
+    def __init__(self, encoder: Encoder, coefficients: Floats) -> None:
+        """`coefficients` are (neurons, the encoder's width + 1), with the bias last."""
+        self.encoder, self.bias = encoder, coefficients[:, -1].copy()
+        zeros = np.zeros(len(coefficients))
+        self.weights = [np.vstack([coefficients[:, at].T, zeros]).copy() for at in encoder.columns]
+        self._most_rows = max(_ONE_STRETCH_CELLS // (encoder.row_cells * len(self.bias)), 1)
+
+    def scores(self, rows: Rows) -> Floats:
+        """(rows, neurons)."""
+        if isinstance(rows, Values) and len(rows) <= self._most_rows:
+            return self._scores(rows)
+        parts = self.encoder.in_stretches(rows, lambda x, _: self._scores(x), len(self.bias))
+        return np.vstack(parts)
+
+    def _scores(self, values: Values) -> Floats:
+        scores = self.bias
+        for block, weights in zip(self.encoder.blocks(values), self.weights, strict=True):
+            scores = scores + block.scores(weights)
+        if np.count_nonzero(np.isfinite(scores)) < scores.size:
+            raise InputError("numbers_too_large", "A row's numbers are too large to be scored.")
+        return scores
+
+    def part_scores(self, values: Values) -> Floats:
+        """(rows, the parts of all terms, neurons)."""
+        pairs = zip(self.encoder.blocks(values), self.weights, strict=True)
+        return np.concatenate([block.part_scores(weights) for block, weights in pairs], axis=1)
+
+    def contributions(self, values: Values) -> Floats:
+        """(rows, neurons, inputs). A part of several inputs is split evenly among them."""
+        parts, shares, starts = self._shares
+
+        def add_up(stretch: Values, _: slice) -> Floats:
+            shared = self.part_scores(stretch)[:, parts] * shares[:, None]
+            return np.add.reduceat(shared, starts, axis=1).transpose(0, 2, 1)
+
+        return np.concatenate(self.encoder.in_stretches(values, add_up, len(self.bias)))
+
+    @cached_property
+    def _shares(self) -> tuple[Ints, Floats, Ints]:
+        """Parts in the order of their inputs, each input's share, and where each input starts."""
+        encoder = self.encoder
+        owners = [encoder.inputs_of(part) for term in encoder.terms for part in term.parts]
+        entries = [(at, part, 1 / len(own)) for part, own in enumerate(owners) for at in own]
+        # An entry of no weight gives each input a sum, whether or not a term uses it.
+        entries += [(at, 0, 0.0) for at in range(len(encoder.inputs))]
+        inputs, parts, shares = map(np.array, zip(*sorted(entries), strict=True))
+        return parts, shares, np.searchsorted(inputs, np.arange(len(encoder.inputs)))

@@ -1,0 +1,1 @@
+"""What users do with tables and models: train, judge, tune and update."""

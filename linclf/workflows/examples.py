@@ -1,0 +1,89 @@
+"""A table's labelled rows under a recipe, ready to be read in any split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linclf.arrays import Floats, Ints
+from linclf.errors import LimitError
+from linclf.inputs.base import SET_ASIDE, Input
+from linclf.inputs.kinds import input_type
+from linclf.inputs.values import Columns
+from linclf.limits import Limits
+from linclf.tables.columns import ColumnData, as_coded
+from linclf.tables.keys import key
+from linclf.tables.profile import ColumnProfile
+from linclf.tables.table import Table
+from linclf.threads import each_column
+from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes, find_classes
+from linclf.workflows.recipe import Plan, Recipe
+
+Subset = Ints | slice
+
+
+@dataclass(frozen=True)
+class Examples:
+    table: Table
+    plan: Plan
+    classes: Classes
+    rows: Ints | None  # the table's rows that have a wanted label; None for all
+    labels: Ints
+    without_label: int
+    other_labels: int
+
+    def table_rows(self, subset: Subset) -> Ints | None:
+        if isinstance(subset, slice):
+            return self.rows
+        return subset if self.rows is None else self.rows[subset]
+
+    def cells(self, name: str, subset: Subset = slice(None)) -> ColumnData:
+        rows, cells = self.table_rows(subset), self.table.column(name)
+        return cells if rows is None else cells[rows]
+
+    def read(self, subset: Subset) -> tuple[list[Input], Columns]:
+        """Inputs that have seen the subset's rows and no others, and their reading of every row."""
+        missing = [key(marker) for marker in self.table.profile.format.missing]
+
+        def learn(column: ColumnProfile) -> tuple[Input, Floats]:
+            kind = input_type(column, column.name in self.plan.categorical)
+            learned = kind.learn(column, self.cells(column.name, subset), missing)
+            values = learned.read_column(self.table.column(column.name))
+            if not learned.takes_numbers:
+                values[np.isinf(values) | (values == SET_ASIDE)] = learned.stand_in
+            return learned, values
+
+        inputs, arrays = zip(*each_column(learn, self.plan.features, len(self.labels)), strict=True)
+        return list(inputs), Columns(arrays)
+
+
+def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
+    recipe.check(table.profile, limits)
+    plan = recipe.plan(table.profile)
+    target = as_coded(table.column(plan.target.name))
+    is_category = plan.target.name in plan.categorical or plan.target.declared
+    classes = find_classes(plan.target, target, recipe.classes, is_category, limits)
+    labels = classes.positions(target)
+    rows = np.flatnonzero(labels >= 0) if labels.min() < 0 else None
+    kept = labels if rows is None else labels[rows]
+    check_matrix(len(kept), len(plan.features), len(classes.labels), limits)
+    width = sum(
+        input_type(column, column.name in plan.categorical).plain_width(column)
+        for column in plan.features
+    )
+    if 16 * width * len(classes.labels) > limits.max_model_bytes:
+        raise LimitError(
+            "model_too_large",
+            f"{width:,} weights for each of {len(classes.labels):,} classes are past the limit of "
+            f"{limits.max_model_bytes:,} bytes. Use fewer features or classes.",
+        )
+    left_out = (int(np.count_nonzero(labels == kind)) for kind in (NO_LABEL, OTHER_LABEL))
+    return Examples(table, plan, classes, rows, kept, *left_out)
+
+
+def check_matrix(rows: int, features: int, classes: int, limits: Limits) -> None:
+    if (size := 8 * rows * (features + classes)) > limits.max_matrix_bytes:
+        raise LimitError(
+            "matrix_too_large",
+            f"Encoded, these rows need {size:,} bytes, and the limit is "
+            f"{limits.max_matrix_bytes:,}. Use fewer rows, features or classes.",
+        )

@@ -1,0 +1,149 @@
+"""Labelled rows for a model that is already trained, to evaluate or to update it."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from linclf.arrays import Ints
+from linclf.errors import InputError, counted, listed, quoted
+from linclf.inputs.rows import in_order_of
+from linclf.inputs.values import Values
+from linclf.limits import Limits
+from linclf.model.file_rows import FileRows
+from linclf.model.model import Model
+from linclf.tables.columns import (
+    Coded,
+    Place,
+    as_coded,
+    from_arrow,
+    from_cells,
+    from_series,
+    in_request,
+)
+from linclf.tables.names import locate
+from linclf.tables.profile import FileOptions
+from linclf.tables.reader import no_rows
+from linclf.tables.table import Table
+from linclf.workflows.examples import check_matrix
+from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes
+
+# The values of some of the rows, and how to name one of those in a message.
+ReadRows = Callable[[Ints, Place], Values]
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A file as it was sent, so that the model and not a guess reads its cells."""
+
+    file: IO[bytes]
+    options: FileOptions
+
+
+@dataclass(frozen=True)
+class NewRows:
+    values: Values
+    labels: Ints
+    left_out: int
+    warnings: list[str]
+
+
+def labelled_rows(model: Model, data: Any, limits: Limits) -> NewRows:
+    """From a file, a table, or rows by name or as the features followed by the label."""
+    if isinstance(data, str | os.PathLike):
+        with Path(data).open("rb") as file:
+            return labelled_rows(model, OpenFile(file, FileOptions()), limits)
+    with _asking_for_labels(model):
+        if isinstance(data, OpenFile):
+            parts, warnings = _from_file(model, data, limits)
+        else:
+            parts, warnings = [_from_memory(model, data, limits)], []
+    labels = np.concatenate([labels for labels, _ in parts])
+    if not (is_used := labels >= 0).any():
+        detail = f"No row has one of the model's labels in {quoted(model.training.target)}."
+        raise InputError("no_rows" if (labels == NO_LABEL).all() else "unknown_label", detail)
+    values = Values.joined([values for _, values in parts if values])
+    warnings += [notice.warning for notice in values.notices]
+    for kind, words in ((NO_LABEL, "no label"), (OTHER_LABEL, "a class outside the recipe's")):
+        if count := int(np.count_nonzero(labels == kind)):
+            warnings.append(f"Left out {counted(count, 'row')} with {words}.")
+    return NewRows(values, labels[is_used], len(labels) - len(values), warnings)
+
+
+@contextmanager
+def _asking_for_labels(model: Model) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if error.code in ("missing_feature", "wrong_width"):
+            target = quoted(model.training.target)
+            error.detail += f" Each row also needs its true label, in {target}."
+        raise
+
+
+def _from_file(
+    model: Model, data: OpenFile, limits: Limits
+) -> tuple[list[tuple[Ints, Values | None]], list[str]]:
+    also = (model.training.target,)
+    file = FileRows(model.description, model.reader, data.file, data.options, limits, also)
+
+    def read(cells: list[pa.Array], place: Place) -> tuple[Ints, Values | None]:
+        def values(rows: Ints, place: Place) -> Values:
+            is_all = len(rows) == len(cells[0])
+            return file.values(cells if is_all else [c.take(rows) for c in cells], place)
+
+        target = file.without_markers(cells[file.positions[-1]]).dictionary_encode()
+        return _labelled(model, as_coded(from_arrow(target)), values, place, is_table=True)
+
+    parts, count = [], 0
+    for part in file.each_batch(read):
+        parts.append(part)
+        count += len(part[0])
+        check_matrix(count, len(model.features), len(model.classes), limits)
+    return parts, file.warnings()
+
+
+def _from_memory(model: Model, data: Any, limits: Limits) -> tuple[Ints, Values | None]:
+    names = [*model.features, model.training.target]
+    place: Place = "Row {}".format
+    if isinstance(data, list):
+        place, by_column = in_request, zip(*in_order_of(names, data), strict=True)
+        columns: Sequence[Any] = [from_cells(cells, place) for cells in by_column]
+    elif isinstance(data, Table):
+        available = [column.name for column in data.profile.columns]
+        columns = [data.column(available[at]) for at in locate(names, available, "The dataset")]
+    elif data.empty:
+        raise no_rows()
+    else:
+        positions = locate(names, list(data.columns), "The table")
+        columns = [from_series(data.iloc[:, at]) for at in positions]
+    check_matrix(len(columns[0]), len(model.features), len(model.classes), limits)
+
+    def values(rows: Ints, place: Place) -> Values:
+        return model.reader.columns([column[rows] for column in columns[:-1]], place)
+
+    return _labelled(model, as_coded(columns[-1]), values, place, not isinstance(data, list))
+
+
+def _labelled(
+    model: Model, target: Coded, values: ReadRows, place: Place, is_table: bool
+) -> tuple[Ints, Values | None]:
+    """Every row's class, and the values of those that have one."""
+    origin = model.description.origin
+    classes = Classes(model.classes, origin.spellings, origin.target_decimal, origin.near_classes)
+    labels = classes.positions(target, origin.format.missing)
+    others, rows = np.flatnonzero(labels == OTHER_LABEL), np.flatnonzero(labels >= 0)
+    # A table may well hold the classes that the model's own recipe left out.
+    if len(others) and not (is_table and origin.has_other_classes):
+        raise InputError(
+            "unknown_label",
+            f"{place(int(others[0]))} has the label "
+            f"{quoted(target.values[target.codes[others[0]]])}, but the model's classes are "
+            f"{listed(origin.spellings)}. Correct it, or train a new model.",
+        )
+    return labels, values(rows, lambda row: place(int(rows[row]))) if len(rows) else None

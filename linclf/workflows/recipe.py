@@ -1,0 +1,210 @@
+"""What to train, and what that means for a given table."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from linclf.errors import InputError, LimitError, listed, quoted
+from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, applies
+from linclf.limits import Limits
+from linclf.model.report import IgnoredColumn
+from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
+
+Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc"]
+Scalar = bool | int | float | str
+# Wording an error for each of a million wrong items would take seconds and gigabytes.
+Columns = Annotated[list[ColumnRef], Field(fail_fast=True)]
+Choices = Annotated[
+    list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
+]
+
+DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
+    "logistic": {"l2": [1.0, 0.01, 0.1, 10.0, 100.0]},
+    "adaline_gd": {"l2": [0.0, 10.0, 100.0]},
+    "adaline_sgd": {"activation": ["linear", "tanh"]},
+    "perceptron": {"average": [True, False]},
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    target: ColumnProfile
+    features: list[ColumnProfile]
+    categorical: frozenset[str]
+    ignored: list[IgnoredColumn]
+    guessed: frozenset[str]  # those left out on a guess, and not by the recipe
+    suspects: dict[str, str]  # features that stay only if they help, and the reason if not
+    warnings: list[str]
+
+
+class Recipe(Strict):
+    target: ColumnRef = Field(description="The column to predict, by name or position (-1: last)")
+    features: Columns | None = Field(
+        default=None, min_length=1, description="Unset: every usable column"
+    )
+    exclude: Columns = Field(default=[], description="Columns to leave out")
+    categorical: Columns = Field(default=[], description="Numbers that are really codes")
+    classes: Annotated[list[Scalar], Field(fail_fast=True)] | None = Field(
+        default=None, min_length=2, description="Keep only these labels, in this order"
+    )
+    algorithm: Algorithm = "logistic"
+    hyperparameters: Hyperparameters = Hyperparameters()
+
+    @property
+    def settings(self) -> Hyperparameters:
+        return self.hyperparameters.for_algorithm(self.algorithm)
+
+    def check(self, profile: Profile, limits: Limits) -> None:
+        """Refuses what can be told from the profile alone, before any work is queued."""
+        self.hyperparameters.for_algorithm(self.algorithm)
+        self.plan(profile)
+
+    def plan(self, profile: Profile) -> Plan:
+        (target,) = profile.find(self.target)
+        excluded = {column.name for column in profile.find(*self.exclude)}
+        codes = {column.name for column in profile.find(*self.categorical)}
+        reasons = {}
+        for column in profile.columns:
+            reason = column.left_out_because
+            if column.name in excluded:
+                reasons[column.name] = "excluded by the recipe"
+            elif self.features is not None:
+                reasons[column.name] = "not in the recipe's features"
+            elif reason and (column.name not in codes or reason in ("empty", "constant")):
+                reasons[column.name] = reason
+        if self.features is None:
+            features = [c for c in profile.columns if c is not target and c.name not in reasons]
+        else:
+            features = [c for c in _named(profile, self.features, target) if c.name not in excluded]
+        unused = reasons.keys() - {column.name for column in [target, *features]}
+        ignored = [IgnoredColumn(name=n, reason=why) for n, why in reasons.items() if n in unused]
+        if not features:
+            why = "; ".join(f"{quoted(column.name)}: {column.reason}" for column in ignored[:5])
+            raise InputError(
+                "no_features",
+                f"No column is left to learn from ({why or 'the table has only the target'}). "
+                "Name the ones to use in `features`.",
+            )
+        warnings = [
+            f"Column {quoted(column.name)} holds {'dates' if column.kind == 'date' else 'text'}, "
+            "so each distinct value is a category, and new values say nothing."
+            for column in features
+            if column.kind in ("date", "text")
+        ]
+        guessed = {c.name for c in profile.columns if reasons.get(c.name) == c.left_out_because}
+        suspects = {
+            column.name: column.suspected
+            for column in features
+            if column.suspected and self.features is None and column.name not in codes
+        }
+        return Plan(
+            target, features, frozenset(codes), ignored, frozenset(guessed), suspects, warnings
+        )
+
+
+def _named(profile: Profile, names: list[ColumnRef], target: ColumnProfile) -> list[ColumnProfile]:
+    columns, seen = profile.find(*names), set()
+    for column in columns:
+        if column is target:
+            problem = "is the target, so it cannot also be a feature"
+        elif column.name in seen:
+            problem = "is in `features` twice"
+        elif not column.distinct:
+            problem = "is empty, so it cannot be a feature"
+        else:
+            seen.add(column.name)
+            continue
+        raise InputError("invalid_feature", f"Column {quoted(column.name)} {problem}. Remove it.")
+    return columns
+
+
+class FoldedRecipe(Recipe):
+    folds: int = Field(default=5, ge=2, le=1_000)
+
+    def check(self, profile: Profile, limits: Limits) -> None:
+        super().check(profile, limits)
+        if self.hyperparameters.validation_fraction is not None:
+            raise InputError(
+                "inapplicable_hyperparameter",
+                "Cross-validation holds out its own folds. Remove validation_fraction.",
+            )
+
+
+@dataclass(frozen=True)
+class Trial:
+    algorithm: Algorithm
+    given: dict[str, Any]
+    settings: Hyperparameters
+
+
+class TuningRecipe(FoldedRecipe):
+    grid: Annotated[dict[str, Choices], Field(fail_fast=True)] | None = Field(
+        default=None,
+        description="Values to try for each hyperparameter, or for `algorithm`. Unset: a small "
+        "grid for the recipe's algorithm, or for all four if it names none.",
+    )
+    metric: Metric = "accuracy"
+
+    @model_validator(mode="after")
+    def _no_empty_axis(self) -> Self:
+        if empty := [name for name, values in (self.grid or {}).items() if not values]:
+            raise InputError("invalid_grid", f"The grid has no values for {listed(empty)}.")
+        return self
+
+    def check(self, profile: Profile, limits: Limits) -> None:
+        self.trials(limits)
+        self.plan(profile)
+
+    def trials(self, limits: Limits) -> list[Trial]:
+        base = self.hyperparameters.model_dump(exclude_unset=True, exclude={"validation_fraction"})
+        grids = self._grids(base)
+        if "validation_fraction" in (self.grid or {}):
+            raise InputError("invalid_grid", "validation_fraction cannot be tuned. Remove it.")
+        trials: dict[tuple[Algorithm, str], Trial] = {}
+        for algorithm, grid in grids.items():
+            # Among several algorithms, each skips the settings that are meant for another.
+            kept = {
+                name: values
+                for name, values in ({name: [value] for name, value in base.items()} | grid).items()
+                if applies(name, algorithm) or not any(applies(name, other) for other in grids)
+            }
+            for count, values in enumerate(product(*kept.values()), len(trials) + 1):
+                if count > limits.max_grid_size:
+                    raise LimitError(
+                        "grid_too_large",
+                        f"The grid has over {limits.max_grid_size} candidates. Try fewer values.",
+                    )
+                given = dict(zip(kept, values, strict=True))
+                settings = _grid_point(given).for_algorithm(algorithm)
+                trial = Trial(algorithm, given, settings)
+                trials.setdefault((algorithm, settings.model_dump_json()), trial)
+        return list(trials.values())
+
+    def _grids(self, base: dict[str, Any]) -> dict[Algorithm, dict[str, list[Any]]]:
+        if self.grid is None:
+            named = "algorithm" in self.model_fields_set
+            return {
+                algorithm: {name: values for name, values in grid.items() if name not in base}
+                for algorithm, grid in DEFAULT_GRIDS.items()
+                if algorithm == self.algorithm or not named
+            }
+        grid: dict[str, list[Any]] = dict(self.grid)
+        algorithms = grid.pop("algorithm", [self.algorithm])
+        if unknown := [name for name in algorithms if name not in list(DEFAULT_GRIDS)]:
+            raise InputError(
+                "invalid_grid",
+                f"The grid names the algorithm {listed(unknown)}. Use {listed(DEFAULT_GRIDS)}.",
+            )
+        return dict.fromkeys(algorithms, grid)
+
+
+def _grid_point(given: dict[str, Any]) -> Hyperparameters:
+    try:
+        return Hyperparameters(**given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "".join(f" for {name}" for name in first["loc"][:1])
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError("invalid_grid", f"The grid is wrong{place}: {reason}") from None

@@ -1,0 +1,191 @@
+"""Cross-validation, and the grid search that is built on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linclf.arrays import Ints
+from linclf.errors import DivergedError, InputError, counted, quoted
+from linclf.learning.splits import assign_folds
+from linclf.learning.trainer import Progress
+from linclf.limits import DEFAULT_LIMITS, Limits
+from linclf.model.decision import Decision
+from linclf.model.model import Model
+from linclf.model.report import Candidate, CrossValidation, Metrics
+from linclf.tables.reader import as_table
+from linclf.threads import in_order
+from linclf.workflows.doubts import table_warnings
+from linclf.workflows.examples import Examples, gather
+from linclf.workflows.metrics import from_confusion, weak_model_warnings
+from linclf.workflows.recipe import FoldedRecipe, Metric, Recipe, Trial, TuningRecipe
+from linclf.workflows.split import Split
+from linclf.workflows.training import train
+
+if TYPE_CHECKING:
+    from linclf.tables.reader import TableLike
+
+# With one candidate, each thread holds a fold of its own. Large tables take them in turn.
+_CELLS_SIDE_BY_SIDE = 10_000_000
+
+Outcome = list[Metrics] | DivergedError
+
+
+@dataclass(frozen=True)
+class Tuned:
+    model: Model
+    leaderboard: list[Candidate]
+
+
+def cross_validate(
+    data: "TableLike",
+    recipe: Recipe,
+    *,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress | None = None,
+) -> CrossValidation:
+    """Give a `FoldedRecipe` for other than five folds."""
+    folded = recipe if isinstance(recipe, FoldedRecipe) else FoldedRecipe(**dict(recipe))
+    examples = gather(as_table(data), folded, limits)
+    trial, count = Trial(folded.algorithm, {}, folded.settings), len(examples.classes.labels)
+    confusion = np.zeros((count, count), np.int64)
+    (folds,) = _run_trials(examples, folded, [trial], progress, confusion)
+    if isinstance(folds, DivergedError):
+        raise folds
+    accuracies = [fold.accuracy for fold in folds]
+    pooled = from_confusion(confusion, examples.classes.labels, _mean(folds, "roc_auc"))
+    return CrossValidation(
+        **dict(pooled),
+        folds=len(folds),
+        fold_accuracies=accuracies,
+        mean_accuracy=float(np.mean(accuracies)),
+        std_accuracy=float(np.std(accuracies)),
+        rows_left_out=examples.without_label + examples.other_labels,
+        warnings=table_warnings(examples) + weak_model_warnings(pooled),
+    )
+
+
+def tune(
+    data: "TableLike",
+    recipe: TuningRecipe,
+    *,
+    dataset: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Progress | None = None,
+) -> Tuned:
+    """Ranks the grid's candidates on the same folds, and trains the best on all the rows."""
+    table, trials = as_table(data), recipe.trials(limits)
+    searching = _part_of(progress, 0, 0.95)
+    outcomes = _run_trials(gather(table, recipe, limits), recipe, trials, searching)
+    while True:
+        rows = [_candidate(*pair, recipe.metric) for pair in zip(trials, outcomes, strict=True)]
+        ranking = sorted(
+            range(len(rows)), key=lambda at: (rows[at].score is None, -(rows[at].score or 0))
+        )
+        if isinstance(failure := outcomes[best := ranking[0]], DivergedError):
+            failure.detail = f"Every candidate diverged. {failure.detail}"
+            raise failure
+        winner, finishing = _recipe_of(trials[best], recipe), _part_of(progress, 0.95, 1)
+        try:
+            model = train(table, winner, dataset=dataset, limits=limits, progress=finishing)
+        except DivergedError as error:
+            # Steps are summed, so a rate that suits a fold can be too large for all the rows.
+            error.detail = f"It was stable on the folds, but not on all the rows. {error.detail}"
+            outcomes[best] = error.with_traceback(None)
+        else:
+            ranked = enumerate(ranking, 1)
+            return Tuned(model, [rows[at].model_copy(update={"rank": rank}) for rank, at in ranked])
+
+
+def _recipe_of(trial: Trial, recipe: TuningRecipe) -> Recipe:
+    held_out = {"validation_fraction": recipe.hyperparameters.validation_fraction}
+    settings = trial.settings.model_copy(update=held_out)
+    shared = {name: getattr(recipe, name) for name in Recipe.model_fields}
+    return Recipe.model_validate(
+        shared | {"algorithm": trial.algorithm, "hyperparameters": settings}
+    )
+
+
+def _part_of(progress: Progress | None, start: float, end: float) -> Progress | None:
+    return progress and (lambda share, costs: progress(start + share * (end - start), costs))
+
+
+def _mean(folds: list[Metrics], metric: Metric) -> float:
+    return float(np.mean([getattr(fold, metric) for fold in folds]))
+
+
+def _candidate(trial: Trial, outcome: Outcome, metric: Metric) -> Candidate:
+    row = Candidate(
+        rank=0, algorithm=trial.algorithm, hyperparameters=trial.given, status="diverged"
+    )
+    if isinstance(outcome, DivergedError):
+        row.detail = outcome.detail
+    else:
+        row.status, row.fold_scores = "succeeded", [getattr(fold, metric) for fold in outcome]
+        row.score, row.mean_accuracy = _mean(outcome, metric), _mean(outcome, "accuracy")
+    return row
+
+
+def _run_trials(
+    examples: Examples,
+    recipe: FoldedRecipe,
+    trials: Sequence[Trial],
+    progress: Progress | None,
+    confusion: Ints | None = None,
+) -> list[Outcome]:
+    """The folds' matrices, which many classes make large, are not kept but added to `confusion`."""
+    _refuse_small_classes(examples, recipe.folds)
+    fold_of = assign_folds(examples.labels, recipe.folds, recipe.hyperparameters.seed)
+    measured: list[list[Metrics]] = [[] for _ in trials]
+    diverged: dict[int, DivergedError] = {}
+    done, total = 0, recipe.folds * len(trials)
+
+    def tasks() -> Iterator[tuple[int, Split]]:
+        """Each fold is prepared once, for all the candidates that scale alike."""
+        for fold in range(recipe.folds):
+            kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+            for standardize in {trial.settings.standardize for trial in trials}:
+                split = Split(examples, kept, held, standardize)
+                for at, trial in enumerate(trials):
+                    if trial.settings.standardize == standardize and at not in diverged:
+                        yield at, split
+
+    def report(_share: float, _costs: Sequence[float]) -> None:
+        if progress:
+            progress(done / total, ())
+
+    def attempt(task: tuple[int, Split]) -> tuple[int, Metrics | DivergedError]:
+        at, split = task
+        trial = trials[at]
+        try:
+            run = split.fit(trial.algorithm, trial.settings, report, watch=False)
+        except DivergedError as error:
+            # Its traceback would keep the fold's matrix alive.
+            return at, error.with_traceback(None)
+        decision = Decision(gives_probabilities=trial.algorithm == "logistic")
+        return at, split.measure(run, decision, is_held=True)
+
+    is_small = len(examples.labels) * len(examples.plan.features) < _CELLS_SIDE_BY_SIDE
+    results = in_order(attempt, tasks()) if is_small or len(trials) > 1 else map(attempt, tasks())
+    for at, result in results:
+        done += 1
+        if isinstance(result, DivergedError):
+            diverged.setdefault(at, result)
+            continue
+        if confusion is not None:
+            confusion += result.confusion_matrix
+        measured[at].append(result.model_copy(update={"confusion_matrix": [], "per_class": []}))
+    return [diverged.get(at, folds) for at, folds in enumerate(measured)]
+
+
+def _refuse_small_classes(examples: Examples, folds: int) -> None:
+    counts = np.bincount(examples.labels)
+    if (smallest := int(counts.min())) < folds:
+        fewer = f"Use at most {smallest} folds, add" if smallest > 1 else "Add"
+        raise InputError(
+            "class_too_small",
+            f"The class {quoted(examples.classes.spellings[counts.argmin()])} has "
+            f"{counted(smallest, 'row')}, too few for {folds} folds. {fewer} rows, or leave it "
+            "out with `classes`.",
+        )
