@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from linclf.errors import DivergedError, InputError, LinclfError, LinclfWarning
     from linclf.learning.estimators import AdalineGD, AdalineSGD, LogisticRegression, Perceptron
+    from linclf.model.explain import importance
     from linclf.model.model import Model
     from linclf.model.npz import load, save
     from linclf.tables.reader import read_table
+    from linclf.workflows.estimator import AdditiveClassifier
     from linclf.workflows.recipe import FoldedRecipe, Recipe, TuningRecipe
     from linclf.workflows.training import evaluate, train, update
     from linclf.workflows.tuning import cross_validate, tune
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "AdalineGD",
     "AdalineSGD",
+    "AdditiveClassifier",
     "DivergedError",
     "FoldedRecipe",
     "InputError",
@@ -31,6 +34,7 @@ __all__ = [
     "TuningRecipe",
     "cross_validate",
     "evaluate",
+    "importance",
     "load",
     "read_table",
     "save",
@@ -42,6 +46,8 @@ __all__ = [
 _HOMES = {
     "errors": ("DivergedError", "InputError", "LinclfError", "LinclfWarning"),
     "learning.estimators": ("AdalineGD", "AdalineSGD", "LogisticRegression", "Perceptron"),
+    "model.explain": ("importance",),
+    "workflows.estimator": ("AdditiveClassifier",),
     "model.model": ("Model",),
     "model.npz": ("load", "save"),
     "tables.reader": ("read_table",),

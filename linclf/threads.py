@@ -1,9 +1,10 @@
 """Runs work that releases the GIL on every core that this process may use."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -39,7 +40,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     if cores == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_thread, "is_helper", True))
+    pool = _pool(cores)
     started: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -54,9 +55,51 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> list[Result]:
     """`work` on every item, on threads if the job's size in `cells` repays them."""
-    if cells < WORTH_THREADS or len(items) == 1:
+    if cells < WORTH_THREADS or len(items) == 1 or free_cores() == 1:
         return [work(item) for item in items]
-    return list(in_order(work, items))
+    waiting, results, failures = (
+        deque(enumerate(items)),
+        dict[int, Result](),
+        dict[int, Exception](),
+    )
+
+    def take_items() -> None:
+        while not failures:
+            try:
+                at, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[at] = work(item)
+            except Exception as error:
+                failures[at] = error
+
+    # The caller works too, so it never waits for a helper that is busy elsewhere.
+    helpers = [_helpers().submit(take_items) for _ in range(min(cpu_count(), len(items)) - 1)]
+    _thread.is_helper = True
+    try:
+        take_items()
+    finally:
+        _thread.is_helper = False
+        waiting.clear()
+        wait([helper for helper in helpers if not helper.cancel()])
+    if failures:
+        raise failures[min(failures)]
+    return [results[at] for at in range(len(items))]
+
+
+@cache
+def _helpers() -> ThreadPoolExecutor:
+    """Kept, because a solver hands out work every millisecond."""
+    return _pool(2 * cpu_count())
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_helper", True))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.cache_clear)
 
 
 def each_column(work: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:

@@ -17,7 +17,7 @@ from linclf.errors import InputError, LinclfError
 
 Document = dict[str, Any]
 FilePath = str | os.PathLike[str]
-Extra = Literal["scores", "probabilities", "contributions"]
+Extra = Literal["scores", "probabilities", "contributions", "reasons"]
 
 _BATCH_BYTES = 2 << 20
 _JSON = {"Content-Type": "application/json"}
@@ -34,9 +34,10 @@ class Prediction:
     probabilities: list[list[float]] | None = None
     contributions: list[Any] | None = None
     bias: list[float] | None = None
+    reasons: list[list[str]] | None = None
 
     def extend(self, later: Self) -> None:
-        for name in ("labels", "scores", "probabilities", "contributions"):
+        for name in ("labels", "scores", "probabilities", "contributions", "reasons"):
             if (values := getattr(self, name)) is not None:
                 values.extend(getattr(later, name))
         self.warnings += [warning for warning in later.warnings if warning not in self.warnings]
@@ -197,13 +198,18 @@ class Client:
     def weights(self, name: str, *, version: int | None = None) -> Document:
         return self._read(name, "/weights", version)
 
+    def importance(self, name: str, *, version: int | None = None) -> Document:
+        return self._read(name, "/importance", version)
+
     def cost_history(self, name: str, *, version: int | None = None) -> list[float]:
         return list(self._read(name, "/cost-history", version)["costs"])
 
     def plot(
         self,
         name: str,
-        kind: Literal["cost", "decision-regions", "confusion", "weights", "scatter"],
+        kind: Literal[
+            "cost", "decision-regions", "confusion", "weights", "importance", "effects", "scatter"
+        ],
         path: FilePath | None = None,
         **options: Any,
     ) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from linclf.graph import Graph
+from linclf.graph import DOUBLE, Graph
 from linclf.inputs.base import SET_ASIDE, Concern, Input
 from linclf.tables.columns import ColumnData, as_coded
 from linclf.tables.keys import (
@@ -28,7 +28,6 @@ from linclf.tables.spellings import Vocabulary
 MAX_LEVELS = 500
 
 _RARE_REMEMBERED = 200_000
-_DOUBLE = 11  # ONNX's number for float64
 
 
 class CategoryInput(Input):
@@ -150,7 +149,7 @@ class CategoryInput(Input):
             values_int64s=numbers[:-1],
             default_int64=numbers[-1],
         )
-        values = graph.apply("Cast", positions, to=_DOUBLE)
+        values = graph.apply("Cast", positions, to=DOUBLE)
         return graph.apply("Where", graph.apply("Less", values, 0.0), math.nan, values)
 
     @property

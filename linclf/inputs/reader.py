@@ -13,7 +13,7 @@ from linclf.errors import InputError, quoted
 from linclf.inputs.base import SET_ASIDE, Input
 from linclf.inputs.rows import in_order_of, picker
 from linclf.inputs.values import Notice, Values
-from linclf.tables.columns import Coded, ColumnData, Place, from_series, in_request
+from linclf.tables.columns import Coded, ColumnData, Place, from_frame, in_request
 from linclf.tables.names import locate
 from linclf.tables.numbers import LARGEST
 
@@ -59,7 +59,7 @@ class Reader:
         if not len(data):
             raise InputError("no_rows", "The table is empty. Send at least one row.")
         positions = locate(self.names, list(data.columns), "The table")
-        return self.columns([from_series(data.iloc[:, at]) for at in positions], "Row {}".format)
+        return self.columns(from_frame(data, positions), "Row {}".format)
 
     def rows(self, rows: Sequence[Sequence[Any]], place: Place = in_request) -> Values:
         """Rows of JSON values, each in the order of the inputs."""

@@ -87,6 +87,11 @@ class Columns:
         picked = rows if self.rows is None else self.rows[rows]
         return Values(np.array([array[picked] for array in self.arrays]).T)
 
+    def picked(self, rows: slice | Ints) -> Self:
+        if isinstance(rows, slice):
+            return self
+        return self.of_rows(rows if self.rows is None else self.rows[rows])
+
     def only(self, positions: Sequence[int]) -> Self:
         return replace(self, arrays=[self.arrays[at] for at in positions])
 

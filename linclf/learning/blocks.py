@@ -35,14 +35,14 @@ class Dense:
 class OneOf:
     """One-hot columns, kept as the position of each part's 1."""
 
-    codes: Ints  # (rows, parts): a column, or -1 for none
+    codes: Ints  # (parts, rows): a column, or -1 for none
 
     def scores(self, weights: Floats) -> Floats:
-        scores: Floats = np.add.reduce(self.part_scores(weights), axis=1)
+        scores: Floats = np.add.reduce(weights.take(self.codes, axis=0))
         return scores
 
     def part_scores(self, weights: Floats) -> Floats:
-        return weights.take(self.codes, axis=0)
+        return weights.take(self.codes.T, axis=0)
 
 
 @dataclass(slots=True)
@@ -67,6 +67,8 @@ class Sparse:
     @classmethod
     def beside(cls, blocks: list[Self], offsets: list[int]) -> Self:
         """Side by side, each with its columns moved by its offset."""
+        if len(blocks) == 1:
+            return cls(blocks[0].starts, blocks[0].columns + np.int32(offsets[0]), blocks[0].values)
         columns = np.concatenate([b.columns + at for b, at in zip(blocks, offsets, strict=True)])
         values = np.concatenate([block.values for block in blocks])
         order = np.argsort(np.concatenate([block.rows for block in blocks]), kind="stable")
@@ -112,25 +114,28 @@ class Sparse:
 
 @dataclass(slots=True)
 class Interpolated:
-    """Each part of each row is shared among a few columns."""
+    """Each part of each row is shared between a column and the next."""
 
-    columns: Ints  # (shares, parts, rows)
-    shares: Floats  # the same
+    columns: Ints  # (parts, rows)
+    shares: Floats  # (parts, rows): the next column's
 
     def scores(self, weights: Floats) -> Floats:
-        scores: Floats = np.add.reduce(self._products(weights), axis=(0, 1))
+        scores: Floats = np.add.reduce(self._between(weights))
         return scores
 
     def part_scores(self, weights: Floats) -> Floats:
-        scores: Floats = self._products(weights).sum(axis=0).transpose(1, 0, 2)
-        return scores
+        return self._between(weights).transpose(1, 0, 2)
 
-    def _products(self, weights: Floats) -> Floats:
-        products = weights.take(self.columns, axis=0)
-        products *= self.shares[..., None]
-        return products
+    def _between(self, weights: Floats) -> Floats:
+        low, high = weights.take(self.columns, axis=0), weights[1:].take(self.columns, axis=0)
+        high -= low
+        high *= self.shares[..., None]
+        high += low
+        return high
 
     def sparse(self) -> Sparse:
-        is_used = self.shares.T != 0
+        columns = np.stack([self.columns.T, self.columns.T + 1], axis=2)
+        values = np.stack([1 - self.shares.T, self.shares.T], axis=2)
+        is_used = values != 0
         starts = np.concatenate([[0], is_used.sum(axis=(1, 2)).cumsum()])
-        return Sparse(starts, self.columns.T[is_used].astype(np.int32), self.shares.T[is_used])
+        return Sparse(starts, columns[is_used].astype(np.int32), values[is_used])

@@ -2,12 +2,15 @@
 
 import sys
 import warnings
-from typing import Any
+from dataclasses import fields
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from linclf.arrays import Floats, Ints, spans
+from linclf.learning.blocks import Sparse
+from linclf.learning.design import Design
 from linclf.threads import each, serial_blas
 
 
@@ -20,10 +23,59 @@ def scikit_learn_or(name: str, otherwise: type[Exception]) -> Any:
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)
 
 
-def as_matrix(X: Any) -> Floats:
-    if hasattr(X, "toarray"):
-        raise TypeError("X is sparse, but dense data is required. Use X.toarray().")
-    given = np.asarray(X)
+class Classifier:
+    """What scikit-learn asks of any classifier. Its parameters are a dataclass's fields."""
+
+    # Its input tags.
+    _takes: ClassVar[dict[str, bool]]
+    n_features_in_: int
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    def set_params(self, **parameters: Any) -> Self:
+        for name, value in parameters.items():
+            if name not in self.get_params():
+                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}.")
+            setattr(self, name, value)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        predicted = self.predict(X)
+        return float(np.average(predicted == as_labels(y, len(predicted)), weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        own = {"classifier_tags": ClassifierTags(), "input_tags": InputTags(**self._takes)}
+        return Tags("classifier", TargetTags(required=True), **own)
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            error = scikit_learn_or("NotFittedError", NotFittedError)
+            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _check_columns(self, X: Any, count: int) -> None:
+        if count != self.n_features_in_:
+            raise ValueError(
+                f"X has {count} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        names = column_names(X)
+        if names and names != list(getattr(self, "feature_names_in_", names)):
+            raise ValueError("The feature names should match those that were passed during fit.")
+
+
+def column_names(X: Any) -> list[str]:
+    names = list(getattr(X, "columns", []))
+    return names if all(isinstance(name, str) for name in names) else []
+
+
+def check_shape(given: Any) -> None:
     if given.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if given.ndim != 2:
@@ -31,6 +83,37 @@ def as_matrix(X: Any) -> Floats:
     for size, unit in zip(given.shape, ("sample", "feature"), strict=True):
         if size == 0:
             raise ValueError(f"0 {unit}(s) (shape={given.shape}) while a minimum of 1 is required.")
+
+
+def as_design(X: Any) -> Design:
+    if not hasattr(X, "tocsr"):
+        return Design.dense(_as_matrix(X))
+    check_shape(X)
+    rows = X.tocsr()
+    if not rows.has_canonical_format:
+        (rows := rows.copy()).sum_duplicates()
+    if not np.isfinite(rows.data).all():
+        raise ValueError("X contains NaN or inf.")
+    sparse = Sparse(
+        rows.indptr.astype(np.int64), rows.indices.astype(np.int32), rows.data.astype(np.float64)
+    )
+    return Design.of([sparse], [0], rows.shape[1])
+
+
+def as_weights(sample_weight: Any, rows: int) -> Floats:
+    weights = np.array(sample_weight, np.float64)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be finite, and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight must contain at least one non-zero weight.")
+    return weights
+
+
+def _as_matrix(X: Any) -> Floats:
+    check_shape(given := np.asarray(X))
     matrix = np.ascontiguousarray(given, dtype=np.float64)
     flat = matrix.reshape(-1)
     # The sum of squares is one fast pass, and is finite only if every cell is.

@@ -38,14 +38,14 @@ class Design:
             if isinstance(block, Dense):
                 numbers.append(block.numbers)
             elif isinstance(block, OneOf):
-                codes.append(np.where(block.codes < 0, -1, block.codes + offset))
+                codes.append(np.where(block.codes < 0, -1, block.codes + offset).T)
             else:
                 sparse[offset] = block.sparse()
         rest = Sparse.beside(list(sparse.values()), list(sparse)) if sparse else Sparse.empty()
         none = np.empty((len(rest.starts) - 1 if sparse else len((numbers + codes)[0]), 0))
         return cls(
             numbers[0] if len(numbers) == 1 else np.hstack([none, *numbers]),
-            np.hstack(codes or [none]).astype(np.int32),
+            np.hstack(codes or [none]).astype(np.int32, order="C"),
             width,
             rest,
         )
@@ -81,6 +81,24 @@ class Design:
     def cells(self) -> int:
         return len(self) * self.row_cells
 
+    def moments(self, shares: Floats) -> tuple[Floats, Floats]:
+        """Each column's mean and variance, over rows with these shares."""
+        dense, means = self.numbers.shape[1], np.zeros(self.width)
+        for column in self.codes.T:
+            means += np.bincount(column[column >= 0], shares[column >= 0], self.width)
+        squares = means.copy()
+        if self.is_sparse:
+            columns, values = (
+                self.sparse.columns[self.sparse.used],
+                self.sparse.values[self.sparse.used],
+            )
+            weighted = shares[self.sparse.rows] * values
+            means += np.bincount(columns, weighted, self.width)
+            squares += np.bincount(columns, weighted * values, self.width)
+        means[:dense] = shares @ self.numbers
+        squares[:dense] = np.einsum("i,ij,ij->j", shares, self.numbers, self.numbers)
+        return means, np.maximum(squares - means**2, 1e-12 * squares)
+
     def scores(self, coefficients: Floats) -> Floats:
         """(rows, neurons)."""
         weights = np.vstack([coefficients[:, :-1].T, np.zeros(len(coefficients))])
@@ -88,7 +106,7 @@ class Design:
         def score(rows: slice) -> Floats:
             part = self[rows]
             scores: Floats = part.numbers @ weights[: part.numbers.shape[1]] + coefficients[:, -1]
-            scores += OneOf(part.codes).scores(weights)
+            scores += OneOf(part.codes.T).scores(weights)
             return scores + part.sparse.scores(weights) if self.is_sparse else scores
 
         size = _STRETCH_CELLS // (

@@ -5,7 +5,7 @@
 array(['high'], dtype='<U4')
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ _DEFAULT = Hyperparameters()
 
 
 @dataclass(kw_only=True, eq=False)
-class LinearClassifier:
+class LinearClassifier(conventions.Classifier):
     """What the estimators share. `Hyperparameters` describes each argument.
 
     `coef_` (neurons, features) and `intercept_` (neurons,) apply to X as it is given, even with
@@ -30,6 +30,7 @@ class LinearClassifier:
     """
 
     algorithm: ClassVar[Algorithm]
+    _takes = {"sparse": True}
 
     learning_rate: float | Literal["auto"] = _DEFAULT.learning_rate
     epochs: int | None = None
@@ -42,27 +43,25 @@ class LinearClassifier:
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
     validation_fraction: float | None = None
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def set_params(self, **parameters: Any) -> Self:
-        for name, value in parameters.items():
-            if name not in self.get_params():
-                raise ValueError(f"Invalid parameter {name!r} for {type(self).__name__}.")
-            setattr(self, name, value)
-        return self
-
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learns from zero weights. Raises `DivergedError` if the cost runs away."""
         for name in [name for name in vars(self) if name not in self.get_params()]:
             if name.endswith("_"):
                 delattr(self, name)
-        return self._learn(X, y, None, self._settings())
+        return self._learn(X, y, None, self._settings(), sample_weight)
 
-    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Runs one more epoch. The first call needs `classes` unless `y` holds them all."""
         one_epoch = {"epochs": 1, "tolerance": None, "validation_fraction": None}
-        return self._learn(X, y, classes, self._settings().model_copy(update=one_epoch))
+        return self._learn(
+            X, y, classes, self._settings().model_copy(update=one_epoch), sample_weight
+        )
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The net input z: (rows,) for two classes, else (rows, classes)."""
@@ -72,24 +71,23 @@ class LinearClassifier:
         winners = rules.decide(self._scores(X))
         return self.classes_[winners]
 
-    def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """Accuracy."""
-        predicted = self.predict(X)
-        return float(np.mean(predicted == conventions.as_labels(y, len(predicted))))
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
-
-        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
-
     def _settings(self) -> Hyperparameters:
         given = {name: conventions.plain(value) for name, value in self.get_params().items()}
         return Hyperparameters(**given).for_algorithm(self.algorithm)
 
-    def _learn(self, X: Any, y: Any, classes: ArrayLike | None, settings: Hyperparameters) -> Self:
+    def _learn(
+        self,
+        X: Any,
+        y: Any,
+        classes: ArrayLike | None,
+        settings: Hyperparameters,
+        sample_weight: Any,
+    ) -> Self:
         start: State | None = getattr(self, "state_", None)
-        matrix = self._checked(X) if start else conventions.as_matrix(X)
-        given = conventions.as_labels(y, len(matrix))
+        design = self._checked(X) if start else conventions.as_design(X)
+        given = conventions.as_labels(y, len(design))
+        if sample_weight is not None:
+            design = replace(design, row_weights=conventions.as_weights(sample_weight, len(design)))
         named = given if classes is None else classes
         known = self.classes_ if start else conventions.distinct(named)
         if len(known) < 2:
@@ -97,9 +95,12 @@ class LinearClassifier:
         labels = conventions.positions_in(known, given)
         kept, held = hold_out(labels, settings.validation_fraction, settings.seed)
         if start is None:
-            self.scaling_ = centre_and_scale(matrix[kept]) if settings.standardize else None
-        centre, scale = self.scaling_ or (np.zeros(matrix.shape[1]), 1.0)
-        design = Design.dense((matrix - centre) / scale if self.scaling_ else matrix)
+            self.scaling_ = centre_and_scale(design.numbers[kept]) if settings.standardize else None
+        if self.scaling_ and design.is_sparse:
+            raise ValueError("Centring would fill a sparse X in. Set standardize=False.")
+        centre, scale = self.scaling_ or (np.zeros(design.width), 1.0)
+        if self.scaling_:
+            design = replace(design, numbers=(design.numbers - centre) / scale)
         try:
             run = trainer.fit(
                 (design[kept], labels[kept]), known.tolist(), self.algorithm, settings,
@@ -110,40 +111,25 @@ class LinearClassifier:
                 self.cost_ = error.costs
             raise
         weights = run.state.coefficients
-        self.state_, self.n_features_in_ = run.state, matrix.shape[1]
+        self.state_, self.n_features_in_ = run.state, design.width
         self.classes_: NDArray[Any] = known
         self.coef_: Floats = weights[:, :-1] / scale
         self.intercept_: Floats = weights[:, -1] - self.coef_ @ centre
         self.cost_ = (self.cost_ if start else []) + run.costs
         self.validation_cost_, self.stop_reason_ = run.validation_costs, run.stop_reason
         self.learning_rate_, self.n_iter_ = run.rate_used, len(run.costs)
-        if start is None and (names := _column_names(X)):
+        if start is None and (names := conventions.column_names(X)):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def _checked(self, X: Any) -> Floats:
-        name = type(self).__name__
-        if not hasattr(self, "coef_"):
-            error = conventions.scikit_learn_or("NotFittedError", conventions.NotFittedError)
-            raise error(f"This {name} is not fitted yet. Call fit first.")
-        matrix = conventions.as_matrix(X)
-        if matrix.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {matrix.shape[1]} features, but {name} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        names = _column_names(X)
-        if names and names != list(getattr(self, "feature_names_in_", names)):
-            raise ValueError("The feature names should match those that were passed during fit.")
-        return matrix
+    def _checked(self, X: Any) -> Design:
+        self._check_fitted()
+        design = conventions.as_design(X)
+        self._check_columns(X, design.width)
+        return design
 
     def _scores(self, X: Any) -> Floats:
-        return self._checked(X) @ self.coef_.T + self.intercept_
-
-
-def _column_names(X: Any) -> list[str]:
-    names = list(getattr(X, "columns", []))
-    return names if all(isinstance(name, str) for name in names) else []
+        return self._checked(X).scores(np.column_stack([self.coef_, self.intercept_]))
 
 
 class Perceptron(LinearClassifier):

@@ -9,6 +9,7 @@ from linclf.errors import InputError, did_you_mean, listed, quoted
 
 Algorithm = Literal["perceptron", "adaline_gd", "adaline_sgd", "logistic"]
 Activation = Literal["linear", "sigmoid", "tanh"]
+Terms = Literal["auto", "plain"]
 Solver = Literal["lbfgs", "batch", "stochastic"]
 StopReason = Literal["epochs", "converged", "epoch_limit"]
 Positive = Annotated[float, Field(gt=0, le=1e12)]

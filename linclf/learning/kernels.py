@@ -14,14 +14,14 @@ from linclf.arrays import Floats, Ints
 from linclf.learning.rules import LINEAR, LOGISTIC, SIGMOID, SOFTMAX, STEP
 
 # Reordering sums lets them vectorise. NaN and infinity keep their meaning, for divergence.
-_OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     "nogil": True,
     "cache": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
 }
 # Inlined by LLVM: numba's own inlining leaves reference counting inside the row loop.
-_inlined = njit(forceinline=True, **_OPTIONS)
+_inlined = njit(forceinline=True, **OPTIONS)
 
 # One signature each, with read-only inputs, so that no kind of array compiles a second copy.
 _INT, _FLOAT = types.int64, types.float64
@@ -136,7 +136,7 @@ def _add_sparse(
         into[k, np.uint32(columns[entry])] += times * values[entry]
 
 
-@njit((_ORDER, _INT, _INT), **_OPTIONS)
+@njit((_ORDER, _INT, _INT), **OPTIONS)
 def shuffle(order: Ints, seed: int, epoch: int) -> None:
     """Fills `order` with the permutation for this seed and epoch: Fisher-Yates on SplitMix64."""
     state = (np.uint64(seed) << np.uint64(32)) + np.uint64(epoch)
@@ -226,7 +226,7 @@ def _epoch(
         *_DESIGN, _LABELS, _VALUES, _VALUES, _ORDER, _MATRIX, _MATRIX, _MATRIX,
         _INT, _INT, _INT, _FLOAT, _FLOAT, _INT, _INT, _INT,
     ),
-    **_OPTIONS,
+    **OPTIONS,
 )  # fmt: skip
 def row_epochs(
     numbers: Floats,
@@ -282,7 +282,7 @@ def row_epochs(
             costs[epoch, k] = cost[k]
 
 
-@njit((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT), **_OPTIONS)
+@njit((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT), **OPTIONS)
 def batch_errors(
     z: Floats,
     numbers: Floats,
@@ -328,7 +328,7 @@ def batch_errors(
     return total
 
 
-@njit((*_DESIGN, _VALUES, _MATRIX), **_OPTIONS)
+@njit((*_DESIGN, _VALUES, _MATRIX), **OPTIONS)
 def add_sparse_gram(
     numbers: Floats,
     codes: Ints,
@@ -351,3 +351,37 @@ def add_sparse_gram(
                 _add_row(gram, column, numbers, codes, i, times)
                 if entries:
                     _add_sparse(gram, column, starts, columns, values, i, times)
+
+
+@_inlined
+def _dot(rows: Floats, at: int, vector: Floats) -> float:
+    total = 0.0
+    for j in range(len(vector)):
+        total += rows[at, j] * vector[j]
+    return total
+
+
+_HISTORY = _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR, _INT
+
+
+@njit(_HISTORY, **OPTIONS)
+def lbfgs_first_loop(
+    direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
+) -> None:
+    """Of the two-loop recursion. The arrays are rings, to which `count` steps have been added."""
+    for age in range(min(count, len(steps))):
+        at = (count - 1 - age) % len(steps)
+        share = shares[at] = _dot(steps, at, direction) / products[at]
+        for j in range(len(direction)):
+            direction[j] -= share * changes[at, j]
+
+
+@njit(_HISTORY, **OPTIONS)
+def lbfgs_second_loop(
+    direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
+) -> None:
+    for age in range(min(count, len(steps)) - 1, -1, -1):
+        at = (count - 1 - age) % len(steps)
+        share = shares[at] - _dot(changes, at, direction) / products[at]
+        for j in range(len(direction)):
+            direction[j] += share * steps[at, j]

@@ -4,12 +4,12 @@ That start makes correlated or unscaled columns converge in a few passes. SciPy'
 take one, and cannot run an exact number of epochs.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from linclf.arrays import Floats
+from linclf.learning import kernels
 from linclf.learning.design import State
 from linclf.learning.objective import Objective
 
@@ -17,8 +17,6 @@ _MEMORY, _MEMORY_WEIGHTS = 20, 10_000_000
 _FULL_CURVATURE_WIDTH = 400
 _SAMPLE_ROWS_A_COLUMN = 200
 _HALVINGS = 40
-
-History = deque[tuple[Floats, Floats, float]]
 
 
 def curvature_sample(objective: Objective) -> Objective:
@@ -29,44 +27,55 @@ def quasi_newton_epochs(
     objective: Objective, sample: Objective, state: State, tolerance: float
 ) -> Iterator[list[float]]:
     """One step an epoch. At the minimum the weights stay, and the same cost is yielded."""
-    solve = _curvature_solver(sample)
-    history: History = deque(maxlen=min(_MEMORY, 2 + _MEMORY_WEIGHTS // state.weights.size))
-    cost, gradient = objective.at(state.weights)
+    start = objective.at(state.weights)
+    memory = min(_MEMORY, 2 + _MEMORY_WEIGHTS // state.weights.size)
+    solve, cost = _curvature_solver(sample), start[0]
+    for new_cost, step in minimise(objective.at, solve, state.weights, start, tolerance, memory):
+        state.move(step)
+        yield [cost]
+        cost = new_cost
     while True:
-        step = -_direction(gradient, history, solve)
+        yield [cost]
+
+
+def minimise(
+    evaluate: Callable[[Floats], tuple[float, Floats]],
+    solve: Callable[[Floats], Floats],
+    weights: Floats,
+    start: tuple[float, Floats],
+    tolerance: float,
+    memory: int,
+) -> Iterator[tuple[float, Floats]]:
+    """Yields each step with the cost after it, for the caller to add to `weights` in place.
+
+    `solve` divides a gradient by a guess at the curvature, and `start` is the first evaluation.
+    """
+    (cost, gradient), size, count = start, weights.size, 0
+    steps, changes, products = np.empty((memory, size)), np.empty((memory, size)), np.empty(memory)
+    shares, scale = np.empty(memory), 1.0
+    while True:
+        direction = gradient.flatten()
+        kernels.lbfgs_first_loop(direction, steps, changes, products, shares, count)
+        direction = scale * solve(direction.reshape(weights.shape)).ravel()
+        kernels.lbfgs_second_loop(direction, steps, changes, products, shares, count)
+        step = -direction.reshape(weights.shape)
         gain = -float(np.vdot(step, gradient))
         if not gain > max(tolerance, 1e-15) * cost:
-            break
+            return
         for _ in range(_HALVINGS):
-            new_cost, new_gradient = objective.at(state.weights + step)
+            new_cost, new_gradient = evaluate(weights + step)
             if new_cost <= cost - 1e-4 * gain:
                 break
             step, gain = step / 2, gain / 2
         else:
-            break
+            return
         change = new_gradient - gradient
         if (product := float(np.vdot(step, change))) > 0:
-            history.append((step, change, product))
-        state.move(step)
-        yield [cost]
+            at, count = count % memory, count + 1
+            steps[at], changes[at], products[at] = step.ravel(), change.ravel(), product
+            scale = product / float(np.vdot(change, solve(change)))
         cost, gradient = new_cost, new_gradient
-    while True:
-        yield [cost]
-
-
-def _direction(gradient: Floats, history: History, solve: Callable[[Floats], Floats]) -> Floats:
-    """The two-loop recursion."""
-    direction, shares = gradient.copy(), []
-    for step, change, product in reversed(history):
-        shares.append(np.vdot(step, direction) / product)
-        direction -= shares[-1] * change
-    direction = solve(direction)
-    if history:
-        _, change, product = history[-1]
-        direction *= product / np.vdot(change, solve(change))
-    for (step, change, product), share in zip(history, reversed(shares), strict=True):
-        direction += (share - np.vdot(change, direction) / product) * step
-    return direction
+        yield cost, step
 
 
 def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
@@ -82,7 +91,8 @@ def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
         # The ridge keeps columns that repeat each other invertible.
         inverse = np.linalg.inv(curvature / scales + 1e-9 * np.eye(size)) / scales
         return lambda gradient: gradient @ inverse
-    total, means, variances = _moments(sample)
+    total = float(sample.row_weights.sum())
+    means, variances = sample.design.moments(sample.row_weights / total)
     diagonal = flatness * total * variances + sample.l2
     diagonal[diagonal == 0] = 1.0
 
@@ -92,22 +102,3 @@ def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
         return np.column_stack([step, gradient[:, -1] / (flatness * total) - step @ means])
 
     return solve
-
-
-def _moments(sample: Objective) -> tuple[float, Floats, Floats]:
-    """The rows' summed weight, and each column's weighted mean and variance."""
-    design, weights = sample.design, sample.row_weights
-    shares, dense = weights / weights.sum(), design.numbers.shape[1]
-    means = np.zeros(design.width)
-    for column in design.codes.T:
-        means += np.bincount(column[column >= 0], shares[column >= 0], design.width)
-    squares = means.copy()
-    if design.is_sparse:
-        sparse = design.sparse
-        columns, values = sparse.columns[sparse.used], sparse.values[sparse.used]
-        weighted = shares[sparse.rows] * values
-        means += np.bincount(columns, weighted, design.width)
-        squares += np.bincount(columns, weighted * values, design.width)
-    means[:dense] = shares @ design.numbers
-    squares[:dense] = np.einsum("i,ij,ij->j", shares, design.numbers, design.numbers)
-    return float(weights.sum()), means, np.maximum(squares - means**2, 1e-12 * squares)

@@ -18,7 +18,7 @@ def safe_rate(objective: Objective, batch_size: int) -> float:
     rows = len(objective.design)
     if objective.rule.code == STEP:
         # From zero weights, the perceptron's rate scales them and changes nothing else.
-        return _rounded_down(1 / (10 + objective.l2))
+        return rounded_down(1 / (10 + objective.l2))
     if batch_size >= rows:
         stiffness = _largest_eigenvalue(objective)
     else:
@@ -33,7 +33,7 @@ def safe_rate(objective: Objective, batch_size: int) -> float:
 def rate_for_stiffness(objective: Objective, stiffness: float, share: float = 1) -> float:
     if not math.isfinite(stiffness):
         raise InputError("numbers_too_large", "The features are too large to square. Rescale them.")
-    return _rounded_down(1 / (objective.rule.curvature * stiffness + objective.l2 * share))
+    return rounded_down(1 / (objective.rule.curvature * stiffness + objective.l2 * share))
 
 
 def _largest_eigenvalue(objective: Objective) -> float:
@@ -54,7 +54,7 @@ def _largest_eigenvalue(objective: Objective) -> float:
     return length
 
 
-def _rounded_down(rate: float) -> float:
+def rounded_down(rate: float) -> float:
     """To three digits, so that the reported rate can be typed back in."""
     unit = 10.0 ** (math.floor(math.log10(rate)) - 2)
     return float(f"{math.floor(rate / unit + 1e-9) * unit:.3g}")

@@ -71,7 +71,9 @@ def fit(
     objective = Objective(
         design,
         labels,
-        start.class_weights if start else _class_weights(settings, labels, classes),
+        start.class_weights
+        if start
+        else class_weights(settings, labels, classes, design.row_weights),
         rule_for(algorithm, settings.activation, len(classes)),
         # The penalty belongs to all the rows ever seen, so new rows bear only their share.
         (settings.l2 or 0.0) * rows / (rows + earlier_rows),
@@ -166,12 +168,18 @@ def _settling(settings: Hyperparameters, solver: Solver, design: Design) -> Sett
     return None if settings.epochs else Settling(tolerance, patience)
 
 
-def _class_weights(settings: Hyperparameters, labels: Ints, classes: Sequence[object]) -> Floats:
+def class_weights(
+    settings: Hyperparameters, labels: Ints, classes: Sequence[object], row_weights: Floats | None
+) -> Floats:
     weights = np.ones(len(classes))
     if settings.class_weight == "balanced":
-        counts = np.bincount(labels, minlength=len(classes))
-        return np.divide(len(labels) / len(classes), counts, out=weights, where=counts > 0)
-    if settings.class_weight:
+        counts = np.bincount(
+            labels,
+            row_weights if row_weights is not None and len(row_weights) else None,
+            len(classes),
+        )
+        np.divide(counts.sum() / len(classes), counts, out=weights, where=counts > 0)
+    elif settings.class_weight:
         known = Vocabulary(classes)
         for label, weight in settings.class_weight.items():
             position = known.find(label)

@@ -27,3 +27,4 @@ class Description(Document):
     encoder: Encoder
     decision: Decision
     origin: Origin
+    importances: list[float] = Field(default=[], description="Of each input, over training rows")

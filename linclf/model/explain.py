@@ -13,40 +13,70 @@ from linclf.tables.spellings import Vocabulary
 
 
 class Weight(BaseModel):
-    name: str = Field(description="The feature, or `feature=category`")
+    name: str = Field(description="The feature, `feature=category`, or a curve's `feature at x`")
     feature: str
     category: str | None
+    at: float | None = Field(description="For a curve, the value at which it has this height")
     standardized: list[float] = Field(description="For each neuron, as the model was trained")
     original: list[float] = Field(description="For each neuron, per unit of the user's column")
+
+
+class PairWeights(BaseModel):
+    features: list[str]
+    rows: list[str] = Field(description="The bins of the first feature")
+    columns: list[str] = Field(description="The bins of the second")
+    weights: list[list[list[float]]] = Field(description="For each neuron, a table of them")
 
 
 class Weights(BaseModel):
     neurons: list[Label] = Field(description="The class that each neuron's score speaks for")
     weights: list[Weight]
+    pairs: list[PairWeights]
     bias: list[float]
     original_bias: list[float]
 
 
-def explain_weights(model: Model) -> Weights:
+class FeatureImportance(BaseModel):
+    name: str
+    importance: float = Field(description="How far its contribution usually lies from its mean")
+
+
+class Importance(BaseModel):
+    features: list[FeatureImportance] = Field(description="The largest first")
+
+
+def explain_weights(model: Model, with_pairs: bool = True) -> Weights:
     """In the order of the features, each one's weights together."""
-    encoder, names, bias = model.encoder, model.encoder.weight_names(), model.scorer.bias
-    trained = model.state.coefficients[:, :-1].T
+    encoder, coefficients = model.encoder, model.state.coefficients
+    columns, names = zip(*encoder.weight_names().items(), strict=True)
+    trained, bias = coefficients[:, list(columns)].T, model.scorer.bias
     per_unit = trained / np.array([name.scale for name in names])[:, None]
-    owners = [encoder.inputs_of(name.variables) for name in names]
+    owners = [encoder.inputs_of(name.variables)[0] for name in names]
     standardized, original = trained.tolist(), per_unit.tolist()
     weights = [
         Weight(
             name=names[at].name,
-            feature=model.features[owners[at][0]],
+            feature=model.features[owners[at]],
             category=names[at].category,
+            at=names[at].at,
             standardized=standardized[at],
             original=original[at],
         )
-        for at in sorted(range(len(names)), key=lambda at: (len(owners[at]), owners[at]))
+        for at in sorted(range(len(names)), key=owners.__getitem__)
+    ]
+    pairs = [
+        PairWeights(
+            features=[encoder.variables[at].name for at in table.variables],
+            rows=table.rows,
+            columns=table.columns,
+            weights=table.cut_from(coefficients).tolist(),
+        )
+        for table in (encoder.weight_tables() if with_pairs else [])
     ]
     return Weights(
         neurons=model.classes[-len(bias) :],
         weights=weights,
+        pairs=pairs,
         bias=bias.tolist(),
         original_bias=(bias - np.array([name.centre for name in names]) @ per_unit).tolist(),
     )
@@ -64,15 +94,21 @@ def feature_position(model: Model, given: str) -> int:
 
 
 def importances(model: Model) -> list[float]:
-    """How far each feature moves the scores: over the sample, or else by its weights."""
-    if model.sample and len(model.sample[1]) * len(model.features) * len(model.classes) < 2e7:
-        contributions = model.scorer.contributions(model.sample[0])
-        spread: list[float] = contributions.std(axis=0).max(axis=0).tolist()
-        return spread
+    """Of each feature. A model that has neither them nor a sample goes by its weights."""
+    if model.description.importances:
+        return model.description.importances
+    if model.sample:
+        return model.scorer.importances(model.sample[0])
     sizes = dict.fromkeys(model.features, 0.0)
-    for weight in explain_weights(model).weights:
-        sizes[weight.feature] = max(sizes[weight.feature], *map(float, np.abs(weight.standardized)))
+    for weight in explain_weights(model, with_pairs=False).weights:
+        sizes[weight.feature] = max(sizes[weight.feature], *map(abs, weight.standardized))
     return list(sizes.values())
+
+
+def importance(model: Model) -> Importance:
+    """The features, by how far each moves the scores over the training rows."""
+    ranked = sorted(zip(model.features, importances(model), strict=True), key=lambda x: -x[1])
+    return Importance(features=[FeatureImportance(name=n, importance=size) for n, size in ranked])
 
 
 def input_schema(model: Model, title: str) -> dict[str, Any]:

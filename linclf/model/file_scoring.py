@@ -12,7 +12,7 @@ from linclf.arrays import Floats
 from linclf.inputs.values import Notice, added_up
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model.file_rows import FileRows
-from linclf.model.model import Model
+from linclf.model.model import REASONS, Model
 from linclf.tables.columns import Place
 from linclf.tables.names import column_names
 from linclf.tables.profile import FileOptions
@@ -47,6 +47,7 @@ def score_file(
         added: list[Floats] = [*prediction.scores.T] if "scores" in include else []
         if "probabilities" in include:
             added += [*prediction.probabilities.T]
+        reasons = [*prediction.reasons.T] if "reasons" in include else []
         # A column of nothing but numbers holds no formula, and most columns are such.
         values, safe = prediction.values, {rows.positions[at] for at in numbers}
         if values.may_have_gaps:
@@ -57,6 +58,7 @@ def score_file(
             *(column if at in safe else defused(column) for at, column in enumerate(cells)),
             labels.take(prediction.chosen),
             *(number_cells(column, layout.format.decimal) for column in added),
+            *(defused(pa.array(names, pa.string())) for names in reasons),
         ]
         return to_csv(columns, layout.format.delimiter), len(values), values.notices
 
@@ -81,4 +83,6 @@ def _added_names(model: Model, include: Collection[str]) -> list[str]:
         names += ["score"] if len(spellings) == 2 else [f"score_{label}" for label in spellings]
     if "probabilities" in include:
         names += [f"probability_{label}" for label in spellings]
+    if "reasons" in include:
+        names += [f"reason_{at + 1}" for at in range(min(REASONS, len(model.features)))]
     return names

@@ -21,6 +21,8 @@ from linclf.model.report import Training
 from linclf.terms.encoder import Encoder
 from linclf.terms.scorer import Scorer
 
+REASONS = 3
+
 
 @dataclass(slots=True)
 class Prediction:
@@ -42,6 +44,22 @@ class Prediction:
     def contributions(self) -> Floats:
         """(rows, neurons, features). With the bias, each row's add up to its scores."""
         return self.model.scorer.contributions(self.values)
+
+    @property
+    def reasons(self) -> NDArray[Any]:
+        """(rows, up to 3): the names of the features that spoke most for each row's label."""
+        scorer, chosen = self.model.scorer, self.chosen
+
+        def strongest(values: Values, rows: slice) -> Ints:
+            parts = scorer.contributions(values)
+            if parts.shape[1] == 1:
+                support = parts[:, 0] * np.where(chosen[rows], 1, -1)[:, None]
+            else:
+                support = parts[np.arange(len(parts)), chosen[rows]]
+            return np.argsort(-support, axis=1, kind="stable")[:, :REASONS]
+
+        positions = np.vstack(scorer.encoder.in_stretches(self.values, strongest, len(scorer.bias)))
+        return np.array(self.model.features, object)[positions]
 
     @property
     def warnings(self) -> list[str]:
@@ -88,6 +106,8 @@ class Model:
     def cost_name(self) -> str:
         settings = self.training.hyperparameters
         rule = rules.rule_for(self.training.algorithm, settings.activation, len(self.classes))
+        if settings.l2 is None:
+            return f"{rule.cost}, plus the terms' penalties"
         return rule.cost + (", plus the L2 penalty" if settings.l2 else "")
 
     @property
@@ -96,6 +116,9 @@ class Model:
         learned, held_out = self.training.training_metrics, self.training.validation_metrics
         scaled = self.validation_costs * (learned.rows / max(held_out.rows, 1) if held_out else 1)
         if self.training.solver == "stochastic":
+            return scaled
+        if self.training.hyperparameters.l2 is None:
+            # This fit starts where the choice of terms ended, so nothing is known of its start.
             return scaled
         # A batch's cost is taken before its step, and at zero weights every row costs the same.
         return np.concatenate([self.costs[:1], scaled[:-1]])
@@ -118,6 +141,10 @@ class Model:
         size = 2 * self.state.weights.size + len(self.costs)
         size += self.sample[0].matrix.size if self.sample else 0
         return size + sum(each.size for each in self.encoder.inputs)
+
+    def typical_values(self) -> Values:
+        """One row, of each feature's median or commonest value."""
+        return Values(np.array([[each.typical for each in self.encoder.inputs]], float))
 
     def run(self, data: Any, threshold: float | None = None, strict: bool = False) -> Prediction:
         """The one call behind every route. `data` is a path, a DataFrame, or rows."""

@@ -152,7 +152,8 @@ def _check(description: Description) -> None:
         len(set(training.classes)) == len(description.origin.spellings) == classes > 1
         and len({isinstance(label, str) for label in training.classes}) == 1
         and all(abs(label) < 2**63 for label in training.classes if isinstance(label, int))
-        and settings.for_algorithm(training.algorithm) == settings
+        and settings.for_algorithm(training.algorithm).activation == settings.activation
+        and len(description.importances) in (0, len(description.encoder.inputs))
         and all(np.shape(metrics.confusion_matrix) == (classes, classes) for metrics in measured)
     ):
         raise _invalid("its description contradicts itself")

@@ -64,7 +64,12 @@ def to_onnx(model: Model) -> bytes:
         ir_version=_IR_VERSION,
         opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
     )
-    facts: dict[str, list[Any]] = {"numbers": [], "categories": [], "classes": model.classes}
+    facts: dict[str, list[Any]] = {
+        "numbers": [],
+        "categories": [],
+        "dates": [],
+        "classes": model.classes,
+    }
     for each in encoder.inputs:
         facts.setdefault(each.group, []).append(each.name)
     helper.set_model_props(exported, {name: json.dumps(value) for name, value in facts.items()})
@@ -83,4 +88,6 @@ def _values(graph: _Graph, encoder: Encoder) -> str:
             numbers = graph.apply("Where", graph.apply("Equal", numbers, marker), np.nan, numbers)
         columns.append(numbers)
     joined = graph.apply("Concat", *columns, axis=1)
-    return graph.apply("Gather", joined, np.argsort([*own, *shared]), axis=1)
+    values = graph.apply("Gather", joined, np.argsort([*own, *shared]), axis=1)
+    parts = [part.onnx(graph, values) for part in encoder.date_parts]
+    return graph.apply("Concat", values, *parts, axis=1)

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from linclf.documents import Document, Label
-from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Solver, StopReason
+from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Solver, StopReason, Terms
 
 
 class ClassMetrics(Document):
@@ -63,6 +63,9 @@ class Training(Document):
 
     algorithm: Algorithm
     hyperparameters: Hyperparameters = Field(description="With every default resolved")
+    terms: Terms = "plain"
+    max_pairs: int | None = Field(default=None, description="The recipe's `pairs`")
+    weight: str | None = Field(default=None, description="The column of row weights")
     automatic_learning_rate: bool
     solver: Solver
     dataset: str | None

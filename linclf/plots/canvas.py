@@ -1,6 +1,7 @@
 """What every plot shares: fonts, colours, and the way to bytes."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable
@@ -14,9 +15,11 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 from noto_cjk_sans_otc import FONT_PATH
 
 from linclf.arrays import Floats, spread
+from linclf.terms.base import Variable
 
 ImageFormat = Literal["png", "svg"]
 
@@ -121,3 +124,13 @@ def name_ticks(axes: Axes, side: Literal["x", "y"], names: list[str]) -> None:
         axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(ticks, labels)
+
+
+def spell_ticks(axes: Axes, side: Literal["x", "y"], variable: Variable) -> None:
+    """For values that are not shown as numbers, such as dates and weekdays."""
+    if variable.spell(1.0) != "1":
+        axis = axes.xaxis if side == "x" else axes.yaxis
+        axis.set_major_locator(MaxNLocator(3, integer=True))
+        axis.set_major_formatter(
+            FuncFormatter(lambda x, _: re.sub(r"T\d.*", "", variable.spell(x)))
+        )

@@ -12,7 +12,7 @@ from linclf.errors import InputError, counted
 from linclf.inputs.values import Values
 from linclf.model.explain import feature_position, importances
 from linclf.model.model import Model
-from linclf.plots.canvas import colour, draw_points, name_ticks, short
+from linclf.plots.canvas import colour, draw_points, name_ticks, short, spell_ticks
 
 _GRID, _GRID_CELLS = 500, 30_000_000
 _LEVELS = 12
@@ -38,7 +38,7 @@ def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | N
         axes.set_yticks([])
     else:
         vertical = _axis(axes, "y", model, up, size)
-    line = np.tile([each.typical for each in model.encoder.inputs], (size, 1)).astype(float)
+    line = model.typical_values().matrix.repeat(size, axis=0)
     line[:, across] = horizontal.values
     winners = np.empty((len(vertical.values), size), int)
     for at, value in enumerate(vertical.values):
@@ -84,6 +84,7 @@ def _axis(axes: Axes, side: Literal["x", "y"], model: Model, position: int, size
         name_ticks(axes, side, names)
         jitter = np.random.default_rng(ord(side)).uniform(-0.35, 0.35, len(points))
         return _Axis(-0.5, len(names) - 0.5, np.floor(steps * len(names)), points + jitter)
+    spell_ticks(axes, side, feature)
     low, high = feature.seen_range
     margin = max(0.06 * (high - low), 1e-9 * abs(high)) or 1.0
     low, high = low - margin, high + margin

@@ -1,10 +1,10 @@
-"""The confusion matrix and the weights."""
+"""The confusion matrix, the weights and the features' importance."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from linclf.errors import counted
-from linclf.model.explain import explain_weights
+from linclf.model.explain import importance
 from linclf.model.model import Model
 from linclf.model.report import Metrics
 from linclf.plots.canvas import colour, legend, name_ticks, short
@@ -34,13 +34,22 @@ def draw_confusion(axes: Axes, metrics: Metrics, title: str) -> None:
 
 
 def draw_weights(axes: Axes, model: Model, title: str) -> None:
-    entries, spellings = explain_weights(model).weights, model.description.origin.spellings
-    weights = np.array([entry.standardized for entry in entries])
+    columns, entries = zip(*model.encoder.weight_names().items(), strict=True)
+    weights, spellings = (
+        model.state.coefficients[:, list(columns)].T,
+        model.description.origin.spellings,
+    )
+    sizes = np.abs(weights).max(axis=1)
+    if model.sample:
+        # A large weight that few rows touch matters little.
+        design = model.encoder.design(model.sample[0])
+        sizes *= np.sqrt(design.moments(np.full(len(design), 1 / len(design)))[1])[list(columns)]
     most = _BARS if weights.shape[1] == 1 else _BARS * 3 // 5
-    largest = np.argsort(-np.abs(weights).max(axis=1), kind="stable")[:most]
+    largest = np.argsort(-sizes, kind="stable")[:most]
     shown, rows = weights[largest], np.arange(len(largest))
-    is_scaled = model.training.hyperparameters.standardize
-    unit = "Weight, in standardised units" if is_scaled else "Weight, in original units"
+    step = "standard deviation" if model.training.hyperparameters.standardize else "unit"
+    has_slopes = any(entries[at].category is None and entries[at].at is None for at in largest)
+    unit = "Added to the score" + (f"; by a number, for each {step}" if has_slopes else "")
     if shown.shape[1] == 1:
         axes.barh(rows, shown[:, 0], color=[colour(int(weight > 0)) for weight in shown[:, 0]])
         unit += f"\n← {short(spellings[0], 22)}   |   {short(spellings[1], 22)} →"
@@ -62,6 +71,21 @@ def draw_weights(axes: Axes, model: Model, title: str) -> None:
         axes.axvline(0, color="#333333", linewidth=0.8)
         axes.grid(axis="x")
     axes.set_yticks(rows, [short(entries[at].name, 34) for at in largest], fontsize=9)
-    part = f" (largest {len(largest)} of {len(entries):,})" if len(largest) < len(entries) else ""
+    part = (
+        f" (the {len(largest)} that matter most, of {len(entries):,})"
+        if len(largest) < len(entries)
+        else ""
+    )
     axes.set(xlabel=unit, ylim=(len(rows) - 0.4, -0.6))
     axes.figure.suptitle(f"Weights of {short(title, 36)}{part}")
+
+
+def draw_importance(axes: Axes, model: Model, title: str) -> None:
+    ranked = importance(model).features
+    shown, rows = ranked[:_BARS], np.arange(min(len(ranked), _BARS))
+    axes.barh(rows, [feature.importance for feature in shown], color=colour(0))
+    axes.set_yticks(rows, [short(feature.name, 34) for feature in shown], fontsize=9)
+    axes.set(xlabel="How far it usually moves the score", ylim=(len(rows) - 0.4, -0.6))
+    axes.grid(axis="x")
+    part = f" (largest {len(shown)} of {len(ranked):,})" if len(shown) < len(ranked) else ""
+    axes.figure.suptitle(f"Importance in {short(title, 36)}{part}")

@@ -69,7 +69,13 @@ def fits_floats(values: Any) -> bool:
     return bool(kind == "f" or (kind in "iu" and not (abs(values) > 1e15).any()))
 
 
-def from_series(series: Any) -> ColumnData:
+def from_frame(frame: Any, positions: Sequence[int]) -> list[ColumnData]:
+    # A new frame has no `attrs`, which pandas would copy in full for each column.
+    columns = [series for _, series in type(frame)(frame).items()]
+    return [_from_series(columns[at]) for at in positions]
+
+
+def _from_series(series: Any) -> ColumnData:
     """A pandas column."""
     if fits_floats(series):
         numbers: Floats = series.to_numpy(dtype=np.float64, na_value=np.nan)

@@ -4,10 +4,13 @@ import re
 
 import numpy as np
 
+from linclf.arrays import spread
 from linclf.errors import InputError, quoted
 from linclf.tables.dates import from_numbers, is_ambiguous, is_date, proven_day_first
+from linclf.tables.profile import ColumnProfile
 from linclf.tables.typed import Column
 
+_DATES = 50_000
 # Day numbers cannot be told from amounts by their cells, so here the name must speak too.
 _TIME_NAME = re.compile(
     r"(?i)(?!.*to.date).*(?:date|time|stamp|datum|fecha|day|_at|_on|_dt|_ts|日期)(?:[\W_].*)?"
@@ -40,7 +43,7 @@ def holds_date_numbers(column: Column) -> bool:
 def settle_day_order(columns: list[Column], declared: bool | None) -> None:
     """Each column's own cells decide, and else the file's other dates."""
     texts = {
-        at: column.data.dictionary.to_pylist()
+        at: column.data.dictionary[spread(column.profile.distinct, _DATES)].to_pylist()
         for at, column in enumerate(columns)
         if column.profile.kind == "date" and hasattr(column.data, "dictionary")
     }
@@ -56,6 +59,12 @@ def settle_day_order(columns: list[Column], declared: bool | None) -> None:
         profile.day_first = next((order for order in evidence if order is not None), None)
         if profile.day_first is None and (cell := next(filter(is_ambiguous, sample), None)):
             columns[at].warnings.append(unsettled_order(profile.name, cell))
+
+
+def unsettled_cell(column: ColumnProfile) -> str | None:
+    """A common date that was read with the month first, for want of evidence."""
+    is_open = column.kind == "date" and column.day_first is None
+    return next((x.value for x in column.values if is_open and is_ambiguous(x.value)), None)
 
 
 def unsettled_order(name: str, cell: str) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import lru_cache
 
@@ -28,6 +28,7 @@ _CLOCK = re.compile(
     r" ?(?:Z|UTC|GMT|Uhr|[A-Z]{1,2}[SD]?T)? ?(?:([+-])(\d\d):?(\d\d)?)?( \d{4})?$",
     re.IGNORECASE,
 )
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:([-/.])(\d\d?)\2(\d\d?)|-([01]\d)|[年년] ?(\d\d?)[月월] ?(?:(\d\d?)[日일])?)"
 )
@@ -63,6 +64,17 @@ def parse_date(text: str, day_first: bool) -> float:
         if not text:
             return seconds % DAY
     return DAY * _days(text, day_first) + seconds
+
+
+def parse_iso_dates(cells: Sequence[object]) -> Floats | None:
+    """`parse_date` for many at once, if all are in the commonest form or None."""
+    if not all(cell is None or (isinstance(cell, str) and _ISO.fullmatch(cell)) for cell in cells):
+        return None
+    try:
+        moments = np.array(cells, "datetime64[s]")
+    except ValueError:
+        return None
+    return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
 
 
 @lru_cache(50_000)

@@ -64,7 +64,8 @@ class Cells:
                     warnings.append(f"{strays}, so it is not read as numbers.")
         elif kind is None and (column := self._measured_in_one_unit(warnings)):
             return column
-        column = word_column(self.name, self.values, self.codes, self.missing)
+        is_free = kind != "category" and (self._are_dates or self._is_prose)
+        column = word_column(self.name, self.values, self.codes, self.missing, is_free)
         column.profile.kind = kind or self._kind(column)
         column.warnings += warnings
         return column
@@ -227,16 +228,28 @@ class Cells:
             f"{self.place_of(int(rows[0]))}{more}"
         )
 
+    @cached_property
+    def _are_dates(self) -> bool:
+        glance = self._probe[spread(len(self._probe), _GLANCED_VALUES)]
+        filled = [value for value in glance if any(map(str.isdigit, value[:30]))]
+        dates = sum(map(is_date, filled))
+        # A few times of day are slots, and so categories.
+        are_slots = len(self.values) <= 25 and all(len(x) <= 8 and ":" in x for x in filled)
+        return bool(
+            dates and not are_slots and dates >= 0.8 * len(filled) and 2 * dates >= len(glance)
+        )
+
+    @cached_property
+    def _is_prose(self) -> bool:
+        return sum(value.count(" ") for value in self._probe) > 5 * len(self._probe)
+
     def _kind(self, column: Column) -> Kind:
         distinct, present = column.profile.distinct, len(self.codes) - column.profile.missing
-        filled = [value for value in self._probe if any(map(str.isdigit, value[:30]))]
-        dates = sum(map(is_date, filled))
-        # A few times of day recur in new rows, as dates do not.
-        are_slots = distinct <= 24 and all(len(value) <= 8 and ":" in value for value in filled)
-        if dates and not are_slots and dates >= 0.8 * len(filled) and 2 * dates >= len(self._probe):
+        if self._are_dates:
             return "date"
         seen_once = int(np.count_nonzero(self._counts == 1))
-        is_prose = sum(value.count(" ") for value in self._probe) > 5 * len(self._probe)
-        if distinct > 20 and (2 * distinct > present or (is_prose and 10 * seen_once > present)):
+        if distinct > 20 and (
+            2 * distinct > present or (self._is_prose and 10 * seen_once > present)
+        ):
             return "text"
         return "text" if distinct == present >= 8 else "category"

@@ -169,10 +169,12 @@ def _has_row_names(header: list[str], body: list[Record], head: bytes) -> bool:
 
 
 def _starts_with_second_header(body: list[Record], names: list[str], expected: Expected) -> bool:
-    if len(body) < 3 or expected.is_row(names, body[0][1]):
+    if len(body) < 3:
         return False
-    is_ruled = all(set(cell.strip()) == {"-"} for cell in body[0][1])
-    return is_ruled or Evidence(body[0][1], body[1:]).is_second_header
+    cells = body[0][1]
+    if set("".join(cells)) <= {"-", " "}:
+        return True
+    return not expected.is_row(names, cells) and Evidence(cells, body[1:]).is_second_header
 
 
 def _decimal_marks(sample: list[list[str]], options: FileOptions) -> list[DecimalMark | None]:

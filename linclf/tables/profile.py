@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from linclf.errors import InputError, did_you_mean, listed, quoted
 from linclf.tables.keys import key
@@ -173,6 +173,14 @@ class ColumnProfile(BaseModel):
     suspected: str | None = Field(
         default=None, description="Why it is a default feature only if it predicts the target"
     )
+
+    @model_validator(mode="after")
+    def _dates_may_help(self) -> Self:
+        """Converts a stored profile from when dates were always left out."""
+        if self.left_out_because == "date":
+            self.left_out_because, self.suspected = None, "date"
+            self.kind = "date"
+        return self
 
     @property
     def is_checkbox(self) -> bool:

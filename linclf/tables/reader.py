@@ -16,7 +16,7 @@ from linclf.errors import InputError, quoted, warn
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.tables.batches import Batch, read_batches, skipped_warnings
 from linclf.tables.casting import holds, padded_rows, read_numbers
-from linclf.tables.columns import Coded, Place, as_coded, from_series, without_markers
+from linclf.tables.columns import Coded, Place, as_coded, from_frame, without_markers
 from linclf.tables.date_columns import holds_date_numbers, settle_day_order
 from linclf.tables.decimal_marks import are_choices, proven_mark
 from linclf.tables.keys import key
@@ -226,9 +226,9 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
         raise no_rows()
     read_as = {column["name"]: column for column in frame.attrs.get("columns", [])}
     columns, kinds = [], {}
-    for at, name in enumerate(column_names([str(name) for name in frame.columns])):
-        series, known = frame.iloc[:, at], read_as.get(name, {})
-        data = from_series(series)
+    names = column_names([str(name) for name in frame.columns])
+    for at, data in enumerate(from_frame(frame, range(len(names)))):
+        name, known = names[at], read_as.get(names[at], {})
         is_numbers = not isinstance(data, Coded) and not (np.abs(data) > LARGEST).any()
         if known.get("declared") and is_numbers == bool(known["decimal"]):
             kinds[at] = known["kind"]

@@ -16,7 +16,7 @@ from linclf.tables.spellings import find_slips
 
 # A number column with no more values than this keeps their spellings, for use as labels.
 FEW_VALUES = 50
-_MERGED_VALUES, _NAMED_MERGES = 200_000, 100
+_MERGED_VALUES, _MERGED_FREE_VALUES, _NAMED_MERGES = 200_000, 500, 100
 
 
 @dataclass
@@ -53,10 +53,13 @@ def number_column(
     return Column(pa.array(values), profile)
 
 
-def word_column(name: str, values: pa.Array, codes: Ints, missing: Collection[str]) -> Column:
+def word_column(
+    name: str, values: pa.Array, codes: Ints, missing: Collection[str], is_free: bool
+) -> Column:
+    """`is_free` for dates and prose, in which no spelling is a slip of another."""
     absent = ALWAYS_MISSING.union(missing)
     merged: dict[str, str] = {}
-    if len(values) > _MERGED_VALUES:
+    if len(values) > (_MERGED_FREE_VALUES if is_free else _MERGED_VALUES):
         # Too many to be categories. An input still compares them by key.
         trimmed = pc.utf8_trim_whitespace(values)
         is_kept = pc.invert(pc.is_in(pc.utf8_lower(trimmed), pa.array(absent)))

@@ -11,7 +11,9 @@ from linclf.arrays import Floats
 from linclf.tables.profile import ColumnProfile
 from linclf.tables.typed import Column
 
-_ID_NAME = re.compile(r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|(?:id|unnamed)[\W_].*)|.*[a-z](?:ID|Id)")
+_ID_NAME = re.compile(
+    r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|(?:id|unnamed)[\W_].*|#)|.*[a-z](?:ID|Id)|.*[编編序][号號]"
+)
 _CODE_NAME = re.compile(r"(?i).*(?:...id|no|nr|num|number|nummer|code|key|phone|号|號)\.?")
 
 
@@ -25,7 +27,7 @@ def judge(column: Column, is_unnamed_first: bool) -> None:
     elif profile.distinct == 1 and not profile.is_checkbox:
         profile.left_out_because = "constant"
     elif profile.kind == "date":
-        profile.left_out_because = "date"
+        profile.suspected = None if profile.declared else "date"
     elif profile.kind == "text":
         has_spaces = any(" " in entry.value for entry in profile.values)
         is_unique = profile.distinct > 0.9 * present

@@ -30,6 +30,21 @@ class WeightName(NamedTuple):
     # The weight multiplies (value - centre) / scale.
     centre: float = 0.0
     scale: float = 1.0
+    at: float | None = None
+
+
+class WeightTable(NamedTuple):
+    """Weights that are too many to name, by the bins of two variables."""
+
+    variables: tuple[int, ...]
+    rows: list[str]
+    columns: list[str]
+    start: int
+
+    def cut_from(self, coefficients: Floats) -> Floats:
+        """(neurons, rows, columns)."""
+        shape = len(self.rows), len(self.columns)
+        return coefficients[:, self.start : self.start + shape[0] * shape[1]].reshape(-1, *shape)
 
 
 class Term(Document, ABC):
@@ -52,7 +67,11 @@ class Term(Document, ABC):
     def encode(self, values: Values) -> Block: ...
 
     @abstractmethod
-    def weight_names(self, variables: Sequence[Variable]) -> list[WeightName]: ...
+    def weight_names(self, variables: Sequence[Variable]) -> list[WeightName]:
+        """Of its first weights: usually all of them."""
+
+    def weight_tables(self, variables: Sequence[Variable]) -> list[WeightTable]:
+        return []
 
     @abstractmethod
     def onnx(self, graph: Graph, values: str, weights: Floats) -> str:

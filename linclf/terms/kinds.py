@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from linclf.terms.curves import Curves
 from linclf.terms.linear import Linear
 from linclf.terms.one_hot import OneHot
+from linclf.terms.pairs import Pairs
 
-AnyTerm = Annotated[Linear | OneHot, Field(discriminator="kind")]
+AnyTerm = Annotated[Linear | OneHot | Curves | Pairs, Field(discriminator="kind")]

@@ -35,7 +35,7 @@ class Linear(Term):
 
     @classmethod
     def of(cls, learned: dict[int, Moments]) -> Self:
-        fill, centre, scale = map(list, zip(*learned.values(), strict=True))
+        fill, centre, scale = ([each[at] for each in learned.values()] for at in range(3))
         return cls(variables=list(learned), fill=fill, centre=centre, scale=scale)
 
     @property

@@ -7,12 +7,10 @@ from typing import Literal
 import numpy as np
 
 from linclf.arrays import Floats, Ints
-from linclf.graph import Graph
+from linclf.graph import INT64, Graph
 from linclf.inputs.values import Values
 from linclf.learning.blocks import OneOf
 from linclf.terms.base import Term, Variable, WeightName
-
-_INT64 = 7  # ONNX's number for it
 
 
 class OneHot(Term):
@@ -30,11 +28,11 @@ class OneHot(Term):
 
     @cached_property
     def _arrays(self) -> tuple[Ints, Floats]:
-        return np.array(self.variables), np.cumsum([0.0, *self.sizes[:-1]])
+        return np.array(self.variables), np.cumsum([0.0, *self.sizes[:-1]])[:, None]
 
     def encode(self, values: Values) -> OneOf:
         columns, offsets = self._arrays
-        codes = values.matrix.take(columns, axis=1)
+        codes = values.matrix.T.take(columns, axis=0)
         codes += offsets
         return OneOf((np.fmax(codes, -1) if values.may_have_gaps else codes).astype(np.intp))
 
@@ -48,9 +46,9 @@ class OneHot(Term):
     def onnx(self, graph: Graph, values: str, weights: Floats) -> str:
         x = graph.apply("Gather", values, self.variables, axis=1)
         x = graph.apply(
-            "Where", graph.apply("IsNaN", x), -1.0, graph.apply("Add", x, self._arrays[1])
+            "Where", graph.apply("IsNaN", x), -1.0, graph.apply("Add", x, self._arrays[1].T)
         )
-        by_part = graph.apply("Gather", weights, graph.apply("Cast", x, to=_INT64), axis=0)
+        by_part = graph.apply("Gather", weights, graph.apply("Cast", x, to=INT64), axis=0)
         return graph.apply("ReduceSum", by_part, [1], keepdims=0)
 
     def fits(self, variables: Sequence[Variable]) -> bool:

@@ -9,6 +9,7 @@ _ROWS, _BINS, _ROWS_A_BIN = 20_000, 12, 20
 _LEAST_ROWS = 5
 # Chance passes this about once in 2,000 columns.
 _SIGNIFICANT = 3.3
+_LATER_GAIN = 4  # in log loss
 
 
 def predicts(cells: ColumnData, labels: Ints) -> bool:
@@ -48,3 +49,28 @@ def _by_value(cells: Coded) -> Ints:
     ranks = np.argsort(sorted(range(len(used)), key=spellings.__getitem__)).astype(float)
     recurs = counts[codes] >= _LEAST_ROWS
     return np.where(recurs, _BINS + 1 + codes, _by_rank(np.where(recurs, np.nan, ranks[codes])))
+
+
+def helps_later_rows(times: Floats, labels: Ints) -> bool:
+    """Whether the latest classes before some moment foretell those after it, better than all do.
+
+    A curve is flat past its end, so that is all that time itself can do for later rows.
+    """
+    present = np.flatnonzero(~np.isnan(times))
+    present = present[np.argsort(times[present], kind="stable")]
+    ordered, moments, classes = labels[present], times[present], int(labels.max()) + 1
+    gains = []
+    for share in (0.6, 0.8) if len(present) >= 50 else ():
+        # Rows of one moment stay together, as a file may be sorted by class within it.
+        recent, cut = moments.searchsorted(
+            moments[[int(x * len(moments)) for x in (share - 0.2, share)]]
+        )
+        before, lately, after = (
+            np.bincount(x, minlength=classes)
+            for x in (ordered[:cut], ordered[recent:cut], ordered[cut:])
+        )
+        gains.append(
+            after
+            @ np.log(((lately + 1) / (lately + 1).sum()) / ((before + 1) / (before + 1).sum()))
+        )
+    return bool(gains and gains[-1] > 0 and sum(gains) > _LATER_GAIN)

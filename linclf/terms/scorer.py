@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, seeded_rows
 from linclf.errors import InputError
 from linclf.inputs.values import Rows, Values
 from linclf.terms.encoder import Encoder
 
 _ONE_STRETCH_CELLS = 250_000
+_IMPORTANCE_CELLS = 2_000_000
 
 
 class Scorer:
@@ -49,6 +50,17 @@ class Scorer:
             return np.add.reduceat(shared, starts, axis=1).transpose(0, 2, 1)
 
         return np.concatenate(self.encoder.in_stretches(values, add_up, len(self.bias)))
+
+    def importances(self, values: Values) -> list[float]:
+        """How far each input's contribution usually lies from its mean, over these rows."""
+        cells = len(self.bias) * len(self.encoder.inputs)
+        contributions = self.contributions(
+            values[seeded_rows(len(values), max(_IMPORTANCE_CELLS // cells, 20))]
+        )
+        sizes: list[float] = (
+            np.abs(contributions - contributions.mean(axis=0)).mean(axis=(0, 1)).tolist()
+        )
+        return sizes
 
     @cached_property
     def _shares(self) -> tuple[Ints, Floats, Ints]:

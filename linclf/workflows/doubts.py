@@ -6,8 +6,10 @@ from linclf.arrays import Ints, spread
 from linclf.errors import counted, listed, quoted
 from linclf.model.report import IgnoredColumn
 from linclf.tables.columns import Coded, ColumnData, as_coded
+from linclf.tables.date_columns import unsettled_cell, unsettled_order
 from linclf.tables.keys import OFTEN_MISSING, key
 from linclf.tables.spellings import near_spellings
+from linclf.terms.encoder import Encoder
 from linclf.terms.relevance import predicts
 from linclf.workflows.examples import Examples
 
@@ -16,7 +18,7 @@ _MOST_OF_A_KIND, _TESTED_COLUMNS = 5, 100
 _LONE_CLASS_ROWS = 30
 
 
-def table_warnings(examples: Examples) -> list[str]:
+def table_warnings(examples: Examples, encoder: Encoder | None = None) -> list[str]:
     plan = examples.plan
     found = plan.warnings + _doubtful_labels(examples) + _leaks(examples) + _lost_signal(examples)
     if examples.without_label:
@@ -28,6 +30,15 @@ def table_warnings(examples: Examples) -> list[str]:
         for column in columns
         if column.stray_words
     ]
+    used = {each.name for each in encoder.inputs} if encoder else set()
+    for column in (column for column in plan.features if column.name in used):
+        if cell := unsettled_cell(column):
+            found.append(unsettled_order(column.name, cell))
+        if plan.suspects.get(column.name) in ("identifier", "row number"):
+            found.append(
+                f"Column {quoted(column.name)} looks like an identifier, but predicts the target, "
+                "so it was kept. If it only shows how the rows were numbered, put it in `exclude`."
+            )
     for column in columns:
         # In a column of quantities, 1.50 and 1.5 are plainly one.
         is_named = (

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from linclf.arrays import Floats, Ints
-from linclf.errors import LimitError
+from linclf.errors import InputError, LimitError, quoted
 from linclf.inputs.base import SET_ASIDE, Input
 from linclf.inputs.kinds import input_type
 from linclf.inputs.values import Columns
 from linclf.limits import Limits
-from linclf.tables.columns import ColumnData, as_coded
+from linclf.tables.columns import Coded, ColumnData, as_coded
 from linclf.tables.keys import key
 from linclf.tables.profile import ColumnProfile
 from linclf.tables.table import Table
@@ -28,6 +28,7 @@ class Examples:
     classes: Classes
     rows: Ints | None  # the table's rows that have a wanted label; None for all
     labels: Ints
+    weights: Floats | None
     without_label: int
     other_labels: int
 
@@ -63,8 +64,17 @@ def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
     is_category = plan.target.name in plan.categorical or plan.target.declared
     classes = find_classes(plan.target, target, recipe.classes, is_category, limits)
     labels = classes.positions(target)
-    rows = np.flatnonzero(labels >= 0) if labels.min() < 0 else None
+    weights = table.column(plan.weight.name) if plan.weight else None
+    assert not isinstance(weights, Coded)
+    is_used = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
+    rows = None if is_used.all() else np.flatnonzero(is_used)
+    if weights is not None and rows is not None:
+        weights = weights[rows]
     kept = labels if rows is None else labels[rows]
+    if not (counts := np.bincount(kept, minlength=len(classes.labels))).all():
+        label = quoted(classes.spellings[int(counts.argmin())])
+        detail = f"Every row of the class {label} has the weight 0. Leave it out with `classes`."
+        raise InputError("invalid_weight", detail)
     check_matrix(len(kept), len(plan.features), len(classes.labels), limits)
     width = sum(
         input_type(column, column.name in plan.categorical).plain_width(column)
@@ -77,7 +87,7 @@ def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
             f"{limits.max_model_bytes:,} bytes. Use fewer features or classes.",
         )
     left_out = (int(np.count_nonzero(labels == kind)) for kind in (NO_LABEL, OTHER_LABEL))
-    return Examples(table, plan, classes, rows, kept, *left_out)
+    return Examples(table, plan, classes, rows, kept, weights, *left_out)
 
 
 def check_matrix(rows: int, features: int, classes: int, limits: Limits) -> None:

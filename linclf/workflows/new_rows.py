@@ -23,7 +23,7 @@ from linclf.tables.columns import (
     as_coded,
     from_arrow,
     from_cells,
-    from_series,
+    from_frame,
     in_request,
 )
 from linclf.tables.names import locate
@@ -121,7 +121,7 @@ def _from_memory(model: Model, data: Any, limits: Limits) -> tuple[Ints, Values 
         raise no_rows()
     else:
         positions = locate(names, list(data.columns), "The table")
-        columns = [from_series(data.iloc[:, at]) for at in positions]
+        columns = from_frame(data, positions)
     check_matrix(len(columns[0]), len(model.features), len(model.classes), limits)
 
     def values(rows: Ints, place: Place) -> Values:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from linclf.errors import InputError, LimitError, listed, quoted
-from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, applies
+from linclf.errors import InputError, LimitError, counted, listed, quoted
+from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, Terms, applies
 from linclf.limits import Limits
 from linclf.model.report import IgnoredColumn
 from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
@@ -20,8 +20,10 @@ Choices = Annotated[
     list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
 ]
 
+_TEXTBOOK_SETTINGS = {"l2", "learning_rate", "epochs", "batch_size", "average", "standardize"}
+
 DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
-    "logistic": {"l2": [1.0, 0.01, 0.1, 10.0, 100.0]},
+    "logistic": {"l2": [None, 1.0, 0.01, 0.1, 10.0, 100.0]},
     "adaline_gd": {"l2": [0.0, 10.0, 100.0]},
     "adaline_sgd": {"activation": ["linear", "tanh"]},
     "perceptron": {"average": [True, False]},
@@ -31,12 +33,28 @@ DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
 @dataclass(frozen=True)
 class Plan:
     target: ColumnProfile
+    weight: ColumnProfile | None
     features: list[ColumnProfile]
     categorical: frozenset[str]
     ignored: list[IgnoredColumn]
     guessed: frozenset[str]  # those left out on a guess, and not by the recipe
     suspects: dict[str, str]  # features that stay only if they help, and the reason if not
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One way to fit."""
+
+    algorithm: Algorithm
+    given: dict[str, Any]
+    settings: Hyperparameters
+    terms: Terms
+    pairs: int | None
+
+    @property
+    def learns_penalties(self) -> bool:
+        return self.settings.l2 is None
 
 
 class Recipe(Strict):
@@ -52,23 +70,54 @@ class Recipe(Strict):
     algorithm: Algorithm = "logistic"
     hyperparameters: Hyperparameters = Hyperparameters()
 
+    terms: Terms | None = Field(
+        default=None,
+        description="`auto` learns curves, pairs and their penalties. `plain` is one weight a "
+        "number. Unset: `auto` for logistic with no hyperparameter of the textbook's rules",
+    )
+    pairs: int | None = Field(
+        default=None, ge=0, le=1_000, description="The most pairs that `auto` may use"
+    )
+    weight: ColumnRef | None = Field(default=None, description="A column of row weights")
+
     @property
-    def settings(self) -> Hyperparameters:
-        return self.hyperparameters.for_algorithm(self.algorithm)
+    def trial(self) -> Trial:
+        return self._trial(self.algorithm, self.hyperparameters, {})
+
+    def _trial(self, algorithm: Algorithm, asked: Hyperparameters, given: dict[str, Any]) -> Trial:
+        named = {name for name in asked.model_fields_set if getattr(asked, name) is not None}
+        is_default = algorithm == "logistic" and not named & _TEXTBOOK_SETTINGS
+        terms, settings = (
+            self.terms or ("auto" if is_default else "plain"),
+            asked.for_algorithm(algorithm),
+        )
+        is_free = asked.l2 is None and asked.learning_rate == "auto"
+        if (
+            terms == "auto"
+            and algorithm == "logistic"
+            and is_free
+            and not (asked.batch_size or asked.average)
+        ):
+            settings = settings.model_copy(update={"l2": None})
+        return Trial(algorithm, given, settings, terms, self.pairs if terms == "auto" else None)
 
     def check(self, profile: Profile, limits: Limits) -> None:
         """Refuses what can be told from the profile alone, before any work is queued."""
-        self.hyperparameters.for_algorithm(self.algorithm)
+        if self.trial.terms == "plain" and self.pairs:
+            detail = 'Plain terms have no pairs. Remove `pairs`, or set `terms` to "auto".'
+            raise InputError("inapplicable_hyperparameter", detail)
         self.plan(profile)
 
     def plan(self, profile: Profile) -> Plan:
         (target,) = profile.find(self.target)
         excluded = {column.name for column in profile.find(*self.exclude)}
         codes = {column.name for column in profile.find(*self.categorical)}
-        reasons = {}
+        weight, reasons = self._weight_column(profile, target), {}
         for column in profile.columns:
             reason = column.left_out_because
-            if column.name in excluded:
+            if column is weight:
+                reasons[column.name] = "the rows' weights"
+            elif column.name in excluded:
                 reasons[column.name] = "excluded by the recipe"
             elif self.features is not None:
                 reasons[column.name] = "not in the recipe's features"
@@ -88,10 +137,10 @@ class Recipe(Strict):
                 "Name the ones to use in `features`.",
             )
         warnings = [
-            f"Column {quoted(column.name)} holds {'dates' if column.kind == 'date' else 'text'}, "
-            "so each distinct value is a category, and new values say nothing."
+            f"Column {quoted(column.name)} holds text, so each distinct value is a category, and "
+            "new values say nothing."
             for column in features
-            if column.kind in ("date", "text")
+            if column.kind == "text"
         ]
         guessed = {c.name for c in profile.columns if reasons.get(c.name) == c.left_out_because}
         suspects = {
@@ -100,7 +149,34 @@ class Recipe(Strict):
             if column.suspected and self.features is None and column.name not in codes
         }
         return Plan(
-            target, features, frozenset(codes), ignored, frozenset(guessed), suspects, warnings
+            target,
+            weight,
+            features,
+            frozenset(codes),
+            ignored,
+            frozenset(guessed),
+            suspects,
+            warnings,
+        )
+
+    def _weight_column(self, profile: Profile, target: ColumnProfile) -> ColumnProfile | None:
+        if self.weight is None:
+            return None
+        (column,) = profile.find(self.weight)
+        if column is target:
+            problem = "is the target"
+        elif column.min is None or column.max is None:
+            problem = "does not hold numbers"
+        elif column.missing:
+            problem = f"has no value in {counted(column.missing, 'row')}"
+        elif column.min < 0 or not 1e-9 <= column.max <= 1e12:
+            problem = f"runs from {column.min:g} to {column.max:g}"
+        else:
+            return column
+        raise InputError(
+            "invalid_weight",
+            f"Column {quoted(column.name)} {problem}. `weight` needs a number from 0 to 1e12 "
+            "in every row, and not all 0.",
         )
 
 
@@ -130,13 +206,6 @@ class FoldedRecipe(Recipe):
                 "inapplicable_hyperparameter",
                 "Cross-validation holds out its own folds. Remove validation_fraction.",
             )
-
-
-@dataclass(frozen=True)
-class Trial:
-    algorithm: Algorithm
-    given: dict[str, Any]
-    settings: Hyperparameters
 
 
 class TuningRecipe(FoldedRecipe):
@@ -177,9 +246,10 @@ class TuningRecipe(FoldedRecipe):
                         f"The grid has over {limits.max_grid_size} candidates. Try fewer values.",
                     )
                 given = dict(zip(kept, values, strict=True))
-                settings = _grid_point(given).for_algorithm(algorithm)
-                trial = Trial(algorithm, given, settings)
-                trials.setdefault((algorithm, settings.model_dump_json()), trial)
+                trial = self._trial(algorithm, _grid_point(given), given)
+                trials.setdefault(
+                    (algorithm, trial.terms + trial.settings.model_dump_json()), trial
+                )
         return list(trials.values())
 
     def _grids(self, base: dict[str, Any]) -> dict[Algorithm, dict[str, list[Any]]]:

@@ -1,64 +1,137 @@
 """One division of the examples into rows to learn from and rows held out."""
 
-from linclf.arrays import Ints
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+
+from linclf.arrays import Floats, Ints
 from linclf.inputs.values import Columns
-from linclf.learning.hyperparameters import Algorithm, Hyperparameters
+from linclf.learning.design import Design
 from linclf.learning.trainer import Labelled, Progress, Run, fit
 from linclf.model.decision import Decision
 from linclf.model.report import IgnoredColumn, Metrics
+from linclf.terms.auto.choice import AutomaticTerms, Wishes
+from linclf.terms.encoder import Encoder
 from linclf.terms.plain import plain_encoder
-from linclf.terms.relevance import predicts
+from linclf.terms.scorer import Scorer
+from linclf.threads import serial_blas
+from linclf.workflows.automatic import binned_rows, fit_automatic
 from linclf.workflows.examples import Examples, Subset
 from linclf.workflows.metrics import measure
+from linclf.workflows.recipe import Trial
+
+
+@dataclass(frozen=True)
+class Encoded:
+    encoder: Encoder
+    learned: Labelled
+    held_out: Labelled | None
+
+
+@dataclass(frozen=True)
+class Fitted:
+    encoder: Encoder
+    run: Run
+    decision: Decision
+    # The scores of the held-out rows, or of those learned from.
+    scores: Callable[[bool], Floats]
 
 
 class Split:
     """Everything is learned from the kept rows alone, so nothing leaks from those held out."""
 
-    def __init__(
-        self, examples: Examples, kept: Subset, held: Ints | None, standardize: bool
-    ) -> None:
+    def __init__(self, examples: Examples, kept: Subset, held: Ints | None) -> None:
         self.examples, self.kept, self.held = examples, kept, held
-        inputs, columns = examples.read(kept)
-        learned, labels = columns.of_rows(examples.table_rows(kept)), examples.labels[kept]
-        suspects = examples.plan.suspects
-        used = [
-            at
-            for at, each in enumerate(inputs)
-            if each.name not in suspects or predicts(learned.column(at), labels)
-        ]
-        used = used or list(range(len(inputs)))
-        self.columns = columns.only(used)
-        self.encoder = plain_encoder([inputs[at] for at in used], learned.only(used), standardize)
-        names = {each.name for each in self.encoder.inputs}
-        self.ignored = [
-            IgnoredColumn(name=name, reason=why)
-            for name, why in suspects.items()
-            if name not in names
-        ]
-        self.learned = self._encode(kept)
-        self.held_out = None if held is None else self._encode(held)
+        self._inputs, self._columns = examples.read(kept)
+        self._encoded: dict[tuple[object, ...], Encoded] = {}
 
-    def rows(self, subset: Subset) -> Columns:
-        return self.columns.of_rows(self.examples.table_rows(subset))
+    def rows(self, subset: Subset, encoder: Encoder | None = None) -> Columns:
+        """With an `encoder`, only the columns of its inputs."""
+        columns = self._columns.of_rows(self.examples.table_rows(subset))
+        if encoder is None or len(encoder.inputs) == len(self._inputs):
+            return columns
+        names = {each.name for each in encoder.inputs}
+        return columns.only([at for at, each in enumerate(self._inputs) if each.name in names])
 
-    def _encode(self, subset: Subset) -> Labelled:
-        return self.encoder.design(self.rows(subset)), self.examples.labels[subset]
+    def ignored(self, encoder: Encoder) -> list[IgnoredColumn]:
+        plan, names = self.examples.plan, {each.name for each in encoder.inputs}
+        unhelpful = {name: reason for name, reason in plan.suspects.items() if name not in names}
+        return plan.ignored + [IgnoredColumn(name=n, reason=why) for n, why in unhelpful.items()]
 
-    def fit(
-        self,
-        algorithm: Algorithm,
-        settings: Hyperparameters,
-        progress: Progress | None,
-        watch: bool,
-    ) -> Run:
+    def prepare(self, trial: Trial, progress: Progress | None = None) -> Encoded | None:
+        """Encodes the rows, once for all trials with the same terms. None if the fit does that."""
+        if trial.learns_penalties:
+            return None
+        settings, labels = trial.settings, self.examples.labels[self.kept]
+        key = (
+            (trial.pairs, str(settings.class_weight))
+            if trial.terms == "auto"
+            else (settings.standardize,)
+        )
+        if key not in self._encoded:
+            if trial.terms == "auto":
+                encoder = self._choose_terms(trial, progress).encoder
+            else:
+                suspects = self.examples.plan.suspects
+                encoder = plain_encoder(
+                    self._inputs, self.rows(self.kept), labels, suspects, settings.standardize
+                )
+            held_out = None if self.held is None else self._encode(encoder, self.held)
+            self._encoded[key] = Encoded(encoder, self._encode(encoder, self.kept), held_out)
+        return self._encoded[key]
+
+    def _encode(self, encoder: Encoder, subset: Subset) -> Labelled:
+        design: Design = encoder.design(self.rows(subset, encoder))
+        if self.examples.weights is not None:
+            design = replace(design, row_weights=self.examples.weights[subset])
+        return design, self.examples.labels[subset]
+
+    def _choose_terms(self, trial: Trial, progress: Progress | None) -> AutomaticTerms:
+        wishes = Wishes(trial.pairs, self.examples.plan.suspects, trial.learns_penalties)
+        rows, steps = binned_rows(self.examples, self.kept, self.kept, trial.settings), count(1)
+
+        def after_step() -> None:
+            if progress:
+                progress(min(next(steps) / 50, 0.5) * trial.learns_penalties, ())
+
+        with serial_blas():
+            return AutomaticTerms(self._inputs, self.rows(self.kept), rows, wishes, after_step)
+
+    def fit(self, trial: Trial, progress: Progress | None, watch: bool) -> Fitted:
         """With `watch`, the run has a cost on the held-out rows for each epoch."""
-        return fit(
-            self.learned, self.examples.classes.spellings, algorithm, settings,
-            validation=self.held_out if watch else None, progress=progress,
+        decision = Decision(gives_probabilities=trial.algorithm == "logistic")
+        if not (encoded := self.prepare(trial, progress)):
+            return self._fit_automatic(trial, progress, watch, decision)
+        run = fit(
+            encoded.learned, self.examples.classes.spellings, trial.algorithm, trial.settings,
+            validation=encoded.held_out if watch else None, progress=progress,
         )  # fmt: skip
 
-    def measure(self, run: Run, decision: Decision, is_held: bool) -> Metrics:
-        design, labels = (is_held and self.held_out) or self.learned
-        scores = design.scores(run.state.coefficients)
-        return measure(labels, scores, self.examples.classes.labels, decision)
+        def scores(is_held: bool) -> Floats:
+            design = (encoded.held_out if is_held and encoded.held_out else encoded.learned)[0]
+            return design.scores(run.state.coefficients)
+
+        return Fitted(encoded.encoder, run, decision, scores)
+
+    def _fit_automatic(
+        self, trial: Trial, progress: Progress | None, watch: bool, decision: Decision
+    ) -> Fitted:
+        terms, held_out = self._choose_terms(trial, progress), None
+        if watch and self.held is not None:
+            rows = binned_rows(self.examples, self.held, self.kept, trial.settings)
+            held_out = terms.objective_on(self.rows(self.held), rows)
+        run = fit_automatic(terms, self.examples, self.kept, trial.settings, held_out, progress)
+        scorer = Scorer(terms.encoder, run.state.coefficients)
+        return Fitted(
+            terms.encoder,
+            run,
+            decision,
+            lambda is_held: scorer.scores(self.rows(self._subset(is_held), terms.encoder)),
+        )
+
+    def _subset(self, is_held: bool) -> Subset:
+        return self.held if is_held and self.held is not None else self.kept
+
+    def measure(self, fitted: Fitted, is_held: bool) -> Metrics:
+        labels, classes = self.examples.labels[self._subset(is_held)], self.examples.classes.labels
+        return measure(labels, fitted.scores(is_held), classes, fitted.decision)

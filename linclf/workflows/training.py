@@ -10,11 +10,11 @@ from linclf.learning.hyperparameters import Hyperparameters
 from linclf.learning.splits import hold_out
 from linclf.learning.trainer import Progress, Run, fit
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.model.decision import Decision
 from linclf.model.description import Description, Origin
 from linclf.model.model import Model
 from linclf.model.report import Evaluation, Training
 from linclf.tables.reader import as_table
+from linclf.terms.scorer import Scorer
 from linclf.workflows.doubts import table_warnings
 from linclf.workflows.examples import gather
 from linclf.workflows.metrics import measure, weak_model_warnings
@@ -40,26 +40,25 @@ def train(
 ) -> Model:
     """`data` is a path or a DataFrame. `dataset` is a name for it, which the model records."""
     table = as_table(data)
-    examples, settings = gather(table, recipe, limits), recipe.settings
-    classes, decision = (
-        examples.classes,
-        Decision(gives_probabilities=recipe.algorithm == "logistic"),
-    )
-    kept, held = hold_out(examples.labels, settings.validation_fraction, settings.seed)
-    split = Split(examples, kept, held, settings.standardize)
-    run = split.fit(recipe.algorithm, settings, progress, watch=True)
-    metrics = split.measure(run, decision, is_held=False)
-    validation = None if held is None else split.measure(run, decision, is_held=True)
+    examples, trial = gather(table, recipe, limits), recipe.trial
+    classes, settings, plan = examples.classes, trial.settings, examples.plan
+    split = Split(examples, *hold_out(examples.labels, settings.validation_fraction, settings.seed))
+    fitted = split.fit(trial, progress, watch=True)
+    run, encoder, metrics = fitted.run, fitted.encoder, split.measure(fitted, is_held=False)
+    validation = None if split.held is None else split.measure(fitted, is_held=True)
     training = Training(
         algorithm=recipe.algorithm,
         dataset=dataset,
         target=examples.plan.target.name,
         classes=classes.labels,
-        ignored_columns=examples.plan.ignored + split.ignored,
+        ignored_columns=split.ignored(encoder),
+        terms=trial.terms,
+        max_pairs=trial.pairs,
+        weight=plan.weight.name if plan.weight else None,
         rows_without_label=examples.without_label,
         training_metrics=metrics,
         validation_metrics=validation,
-        warnings=table_warnings(examples)
+        warnings=table_warnings(examples, encoder)
         + weak_model_warnings(validation or metrics)
         + _doubts(run),
         automatic_learning_rate=settings.learning_rate == "auto",
@@ -73,11 +72,17 @@ def train(
         has_other_classes=examples.other_labels > 0,
         near_classes=classes.near_others,
     )
+    sample = _sample(
+        split.rows(split.kept, encoder), examples.labels[split.kept], len(encoder.inputs)
+    )
     description = Description(
-        training=training, encoder=split.encoder, decision=decision, origin=origin
+        training=training,
+        encoder=encoder,
+        decision=fitted.decision,
+        origin=origin,
+        importances=Scorer(encoder, run.state.coefficients).importances(sample[0]),
     )
     costs = np.array(run.costs), np.array(run.validation_costs)
-    sample = _sample(split.rows(kept), examples.labels[kept], len(split.encoder.inputs))
     return Model(description, run.state, *costs, sample)
 
 
@@ -117,7 +122,12 @@ def update(
             "warnings": new.warnings + _doubts(run),
         }
     )
-    description = model.description.model_copy(update={"training": training})
+    changed: dict[str, Any] = {"training": training}
+    if model.sample:
+        changed["importances"] = Scorer(model.encoder, run.state.coefficients).importances(
+            model.sample[0]
+        )
+    description = model.description.model_copy(update=changed)
     sample = model.sample or _sample(new.values, new.labels, len(model.features))
     return Model(description, run.state, np.array(run.costs), np.empty(0), sample)
 

@@ -11,7 +11,6 @@ from linclf.errors import DivergedError, InputError, counted, quoted
 from linclf.learning.splits import assign_folds
 from linclf.learning.trainer import Progress
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.model.decision import Decision
 from linclf.model.model import Model
 from linclf.model.report import Candidate, CrossValidation, Metrics
 from linclf.tables.reader import as_table
@@ -48,7 +47,7 @@ def cross_validate(
     """Give a `FoldedRecipe` for other than five folds."""
     folded = recipe if isinstance(recipe, FoldedRecipe) else FoldedRecipe(**dict(recipe))
     examples = gather(as_table(data), folded, limits)
-    trial, count = Trial(folded.algorithm, {}, folded.settings), len(examples.classes.labels)
+    trial, count = folded.trial, len(examples.classes.labels)
     confusion = np.zeros((count, count), np.int64)
     (folds,) = _run_trials(examples, folded, [trial], progress, confusion)
     if isinstance(folds, DivergedError):
@@ -103,7 +102,13 @@ def _recipe_of(trial: Trial, recipe: TuningRecipe) -> Recipe:
     settings = trial.settings.model_copy(update=held_out)
     shared = {name: getattr(recipe, name) for name in Recipe.model_fields}
     return Recipe.model_validate(
-        shared | {"algorithm": trial.algorithm, "hyperparameters": settings}
+        shared
+        | {
+            "algorithm": trial.algorithm,
+            "hyperparameters": settings,
+            "terms": trial.terms,
+            "pairs": trial.pairs,
+        }
     )
 
 
@@ -142,14 +147,14 @@ def _run_trials(
     done, total = 0, recipe.folds * len(trials)
 
     def tasks() -> Iterator[tuple[int, Split]]:
-        """Each fold is prepared once, for all the candidates that scale alike."""
+        """Each fold is prepared once, for all the candidates with the same terms."""
         for fold in range(recipe.folds):
             kept, held = np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
-            for standardize in {trial.settings.standardize for trial in trials}:
-                split = Split(examples, kept, held, standardize)
-                for at, trial in enumerate(trials):
-                    if trial.settings.standardize == standardize and at not in diverged:
-                        yield at, split
+            split = Split(examples, kept, held)
+            for at, trial in enumerate(trials):
+                if at not in diverged:
+                    split.prepare(trial, report)
+                    yield at, split
 
     def report(_share: float, _costs: Sequence[float]) -> None:
         if progress:
@@ -159,12 +164,11 @@ def _run_trials(
         at, split = task
         trial = trials[at]
         try:
-            run = split.fit(trial.algorithm, trial.settings, report, watch=False)
+            fitted = split.fit(trial, report, watch=False)
         except DivergedError as error:
             # Its traceback would keep the fold's matrix alive.
             return at, error.with_traceback(None)
-        decision = Decision(gives_probabilities=trial.algorithm == "logistic")
-        return at, split.measure(run, decision, is_held=True)
+        return at, split.measure(fitted, is_held=True)
 
     is_small = len(examples.labels) * len(examples.plan.features) < _CELLS_SIDE_BY_SIDE
     results = in_order(attempt, tasks()) if is_small or len(trials) > 1 else map(attempt, tasks())

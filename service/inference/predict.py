@@ -41,6 +41,8 @@ def answer(served: Served, values: Values, options: PredictOptions) -> dict[str,
         result["scores"] = np.ascontiguousarray(flattened(prediction.scores))
     if "probabilities" in include:
         result["probabilities"] = prediction.probabilities
+    if "reasons" in include:
+        result["reasons"] = prediction.reasons.tolist()
     if "contributions" in include:
         _check_answer_size(prediction.scores.size * len(model.features), _CONTRIBUTIONS)
         named = [

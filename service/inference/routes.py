@@ -60,7 +60,8 @@ def predict_options(query: bytes) -> PredictOptions:
 def is_small(served: Served, size: int, is_numbers: bool, has_scores: bool) -> bool:
     """Whether a body of this size, and its answer, are quick enough for the event loop."""
     features, neurons = len(served.model.features), len(served.model.scorer.bias)
-    growth = 1 + neurons * (8 if has_scores else 1) // (2 * features + 8)
+    work = neurons * (8 if has_scores else 1) + served.model.encoder.row_cells - features
+    growth = 1 + work // (2 * features + 8)
     return size * growth < (_SMALL_NUMBERS if is_numbers else _SMALL_BODY)
 
 

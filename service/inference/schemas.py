@@ -21,12 +21,12 @@ class Deciding(Versioned):
 
 class PredictOptions(Deciding):
     include: Annotated[
-        list[Literal["scores", "probabilities", "contributions"]], CommaSeparated
+        list[Literal["scores", "probabilities", "contributions", "reasons"]], CommaSeparated
     ] = []
 
 
 class ScoringOptions(FileOptions, Deciding):
-    include: Annotated[list[Literal["scores", "probabilities"]], CommaSeparated] = []
+    include: Annotated[list[Literal["scores", "probabilities", "reasons"]], CommaSeparated] = []
 
 
 class Rows(BaseModel):
@@ -51,3 +51,6 @@ class Prediction(BaseModel):
         default=None, description="By feature, shaped like `scores`. With `bias` they add up to it"
     )
     bias: list[float] | None = None
+    reasons: list[list[str]] | None = Field(
+        default=None, description="The three features that spoke most for each row's label"
+    )

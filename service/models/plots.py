@@ -40,6 +40,12 @@ class RegionOptions(ModelPicture):
     y: str | None = None
 
 
+class EffectOptions(ModelPicture):
+    feature: list[str] = Field(
+        default=[], max_length=2, description="Twice for a pair. Unset: those that matter most"
+    )
+
+
 def _title(served: Served) -> str:
     return f"{served.name}, version {served.version}"
 
@@ -88,10 +94,28 @@ async def plot_confusion(
     return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)
 
 
-@router.get("/weights", summary="The largest weights")
+@router.get("/weights", summary="The weights that matter most")
 async def plot_weights(
     name: ModelName, options: Annotated[ModelPicture, Query()], context: App
 ) -> Any:
     served = await context.cache.get_current(name, options.version)
     arguments = served.model, _title(served)
     return await context.helper.draw("summaries:draw_weights", options.format, *arguments)
+
+
+@router.get("/importance", summary="The features, by how far each moves the scores")
+async def plot_importance(
+    name: ModelName, options: Annotated[ModelPicture, Query()], context: App
+) -> Any:
+    served = await context.cache.get_current(name, options.version)
+    arguments = served.model, _title(served)
+    return await context.helper.draw("summaries:draw_importance", options.format, *arguments)
+
+
+@router.get("/effects", summary="What a feature, or a pair, adds to the score")
+async def plot_effects(
+    name: ModelName, options: Annotated[EffectOptions, Query()], context: App
+) -> Any:
+    served = await context.cache.get_current(name, options.version)
+    arguments = served.model, _title(served), options.feature
+    return await context.helper.draw("effects:draw_effects", options.format, *arguments)

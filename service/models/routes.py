@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Path, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from linclf.model import npz
-from linclf.model.explain import Weights, explain_weights, input_schema
+from linclf.model.explain import Importance, Weights, explain_weights, importance, input_schema
 from service.context import App
 from service.models.schemas import CostHistory, Promotion, Version, VersionSummary
 from service.names import VersionNumber
@@ -65,6 +65,12 @@ async def get_cost_history(name: ModelName, options: VersionQuery, context: App)
 async def get_weights(name: ModelName, options: VersionQuery, context: App) -> Weights:
     served = await context.cache.get_current(name, options.version)
     return await run_in_threadpool(explain_weights, served.model)
+
+
+@router.get("/{name}/importance", summary="The features, by how far each moves the scores")
+async def get_importance(name: ModelName, options: VersionQuery, context: App) -> Importance:
+    served = await context.cache.get_current(name, options.version)
+    return await run_in_threadpool(importance, served.model)
 
 
 @router.get("/{name}/schema", summary="A JSON Schema for one input row, with an example")

@@ -24,6 +24,7 @@ class VersionDetails(Training):
     parent_version: int | None = Field(description="The version that an update learned on from")
     features: list[str] = Field(description="In the order that rows by position must have")
     categorical: list[str] = Field(description="The features that are categories")
+    pairs: list[list[str]] = Field(description="The pairs that it uses. /weights has their tables")
     weight_names: list[str] = Field(description="A name for each column of `weights`")
     weights: list[list[float]] = Field(description="A row a neuron; one row for two classes")
     bias: list[float]

@@ -28,6 +28,8 @@ _IS_LIVE = sa.func.coalesce(versions.c.version == models.c.live_version, sa.fals
 _SUMMARY = sa.select(
     _IS_LIVE, *(versions.c[name] for name in VersionSummary.model_fields if name != "live")
 ).select_from(_JOINED)
+# What a version that was stored before these fields existed has for them.
+_LATER_FIELDS: Document = {"terms": "plain", "max_pairs": None, "weight": None, "pairs": []}
 
 
 class Superseded(Exception):
@@ -185,12 +187,14 @@ def _set(connection: sa.Connection, name: str, **values: Any) -> None:
 
 
 def _details(model: Model, parent: int | None) -> VersionDetails:
-    explained = explain_weights(model)
+    explained = explain_weights(model, with_pairs=False)
+    names = [variable.name for variable in model.encoder.variables]
     return VersionDetails(
         **dict(model.training),
         parent_version=parent,
         features=model.features,
         categorical=[each.name for each in model.encoder.inputs if each.level_names],
+        pairs=[[names[at] for at in table.variables] for table in model.encoder.weight_tables()],
         weight_names=[weight.name for weight in explained.weights],
         weights=[*map(list, zip(*(w.standardized for w in explained.weights), strict=True))],
         bias=explained.bias,
@@ -200,7 +204,7 @@ def _details(model: Model, parent: int | None) -> VersionDetails:
 def _document(row: dict[str, Any]) -> Document:
     created_at = datetime.fromtimestamp(row["created_at"], UTC).isoformat().replace("+00:00", "Z")
     identity = {field: row[field] for field in ("name", "version", "live", "source")}
-    return {**identity, "created_at": created_at, **orjson.loads(row["document"])}
+    return {**identity, "created_at": created_at, **_LATER_FIELDS, **orjson.loads(row["document"])}
 
 
 def _no_model(name: str) -> Refusal:

@@ -29,6 +29,7 @@ def warm_up() -> None:
     """Loads whatever training loads lazily, so that the first job is as quick as the rest."""
     table = read_file(io.BytesIO(b"x,y\n1,a\n2,a\n4,b\n5,b\n"), ReadOptions())
     train(table, Recipe(target="y"))
+    train(table, Recipe(target="y", terms="plain"))
     train(table, Recipe(target="y", algorithm="perceptron"))
 
 

@@ -21,7 +21,7 @@ from tests.support.tensors import run_onnx, texts, triton_inputs
 def test_every_way_in_gives_the_same_labels(server, entry, tmp_path):
     path, name = public(entry["file"]), f"agree-{entry['file']}"
     dataset = server.upload(name, path)
-    algorithm = "logistic" if entry["rows"] % 2 else "adaline_sgd"
+    algorithm = "logistic" if entry["rows"] % 4 else "adaline_sgd"
     version = server.train(name, name, entry["target"], algorithm=algorithm)
     frame, features = linclf.read_table(path), version["features"]
     labels = server.predict(name, json.loads(frame.to_json(orient="records")))["labels"]
@@ -41,7 +41,7 @@ def test_every_way_in_gives_the_same_labels(server, entry, tmp_path):
 
     arrays = {
         feature: texts(frame[feature])
-        if feature in version["categorical"]
+        if feature in version["categorical"] or frame[feature].dtype.kind not in "fi"
         else frame[feature].to_numpy()
         for feature in features
     }

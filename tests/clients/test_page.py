@@ -77,7 +77,7 @@ def choose_file(page, name, text):
 def wait_for_model(page, heading):
     expect(page.locator("#model-heading")).to_contain_text(heading)
     expect(page.locator("#figures")).to_contain_text("Cross-validated accuracy")
-    expect(page.locator("figure img")).to_have_count(3)
+    expect(page.locator("figure img")).to_have_count(4)
 
 
 def run_curl(page, **variables):

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from linclf import AdalineGD, AdalineSGD, LogisticRegression, Perceptron
+from linclf import AdalineGD, AdalineSGD, AdditiveClassifier, LogisticRegression, Perceptron
 from tests.support.server import ROOT
 
 each_estimator = pytest.mark.parametrize(
@@ -16,12 +16,27 @@ each_estimator = pytest.mark.parametrize(
 )
 
 
-@each_estimator
+# A weight is not a repeated row where the rows' order counts, or where penalties are learned.
+# scikit-learn exempts its own Perceptron and SGDClassifier from these too.
+AS_REPEATS = {f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "exempt"),
+    [
+        (Perceptron, AS_REPEATS),
+        (AdalineSGD, AS_REPEATS),
+        (AdalineGD, set()),
+        (LogisticRegression, set()),
+        (AdditiveClassifier, AS_REPEATS),
+    ],
+)
 @pytest.mark.filterwarnings("ignore")
-def test_check_estimator(estimator):
+def test_check_estimator(estimator, exempt):
     results = check_estimator(estimator(), on_fail=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    assert not failed and sum(r["status"] == "passed" for r in results) > 50
+    assert not {name: error for name, error in failed.items() if name not in exempt}
+    assert sum(r["status"] == "passed" for r in results) > 50
 
 
 @each_estimator

@@ -91,7 +91,7 @@ def test_accounting_formats(cell, number):
         ("newsletter", lambda at, x: 1 if x > 0 else "", True),
         ("slot", lambda at, x: "09:00" if x > 0 else "14:00", True),
         ("paid", lambda at, x: 100_000 + at * 7919 % 9973, True),
-        ("joined", lambda at, x: int(45_000 + 100 * x), False),
+        ("joined", lambda at, x: 45_000 + at * 7919 % 300, False),
         ("accountid", lambda at, x: 100_000 + at * 7919 % 9973, False),
     ],
 )

@@ -110,7 +110,7 @@ def test_a_continuous_target_is_refused_unless_declared(values):
 
 
 def test_rare_categories_are_pooled_under_a_cap():
-    model = trained(frame(30_000, shop=[f"s{at % 5000}" for at in range(30_000)]))
+    model = trained(frame(30_000, shop=[f"s{at % 5000}" for at in range(30_000)]), terms="plain")
     assert len(explain_weights(model).weights) == 1 + MAX_LEVELS + 1
     pooled = model.run([[0, "s998"], [0, "S999"], [0, "new"]])
     assert (pooled.contributions[:, 0, 1] == explain_weights(model).weights[-1].original).all()
@@ -121,7 +121,7 @@ def test_rare_categories_are_pooled_under_a_cap():
 
 
 def test_a_missing_number_is_the_training_median():
-    model = trained(data := frame(age=[np.nan, *range(1, 100)] * 2))
+    model = trained(data := frame(age=[np.nan, *range(1, 100)] * 2), terms="plain")
     assert model.decision_function([[1, None]]) == model.decision_function(
         [[1, data["age"].median()]]
     )
@@ -170,7 +170,7 @@ def test_a_dataframe_trains_the_same_model_as_its_file():
 
 
 def test_original_weights_apply_to_the_users_own_numbers():
-    model = trained(customers())
+    model = trained(customers(), terms="plain")
     explained = explain_weights(model)
     weight = {entry.name: entry.original[0] for entry in explained.weights}
     by_hand = 31 * weight["age"] + 500 * weight["spend"] + weight["plan=pro"] + weight["city=台北"]

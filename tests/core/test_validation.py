@@ -49,24 +49,25 @@ def test_folds_are_even_and_stratified(sizes, folds, seed):
     assert np.ptp(counts, axis=1).max() <= 1 and np.ptp(counts.sum(axis=0)) <= 1
 
 
-def test_nothing_leaks_from_a_held_out_fold(monkeypatch):
-    data = pd.read_csv(io.StringIO(customers()))
+@pytest.mark.parametrize("terms", ["auto", "plain"])
+def test_nothing_leaks_from_a_held_out_fold(monkeypatch, terms):
+    data, recipe = pd.read_csv(io.StringIO(customers())), Recipe(target="churn", terms=terms)
     is_held = assign_folds((data["churn"] == "yes").to_numpy(np.int32), 5, 0) == 0
     poisoned = data.copy()
     poisoned.loc[is_held, ["age", "spend", "plan"]] = [1e6, np.nan, "only in the fold"]
     monkeypatch.setattr(tuning, "in_order", map)
-    weights, real_fit = [], split.fit
+    weights, real_fit = [], split.Split.fit
 
     def recording_fit(*arguments, **options):
-        weights.append((run := real_fit(*arguments, **options)).state.weights)
-        return run
+        weights.append((fitted := real_fit(*arguments, **options)).run.state.weights)
+        return fitted
 
-    monkeypatch.setattr(split, "fit", recording_fit)
-    result = linclf.cross_validate(data, Recipe(target="churn"))
-    linclf.cross_validate(poisoned, Recipe(target="churn"))
+    monkeypatch.setattr(split.Split, "fit", recording_fit)
+    result = linclf.cross_validate(data, recipe)
+    linclf.cross_validate(poisoned, recipe)
     np.testing.assert_array_equal(weights[0], weights[5])
     assert weights[1].shape != weights[6].shape
-    alone = linclf.train(data[~is_held], Recipe(target="churn"))
+    alone = linclf.train(data[~is_held], recipe)
     assert linclf.evaluate(alone, data[is_held]).accuracy == result.fold_accuracies[0]
     assert result.rows == len(data)
 
@@ -167,7 +168,7 @@ def test_a_winner_that_diverges_on_all_the_rows_gives_way_to_the_next():
 
 @pytest.mark.parametrize("algorithm", ["logistic", "adaline_sgd"])
 def test_one_outlier_does_not_slow_later_updates(algorithm):
-    model = linclf.train(IRIS, Recipe(target=-1, algorithm=algorithm))
+    model = linclf.train(IRIS, Recipe(target=-1, algorithm=algorithm, terms="plain"))
     updated = linclf.update(model, [[5, 3, 99_999, 1, "Iris-setosa"]])
     assert updated.state.learning_rate == model.state.learning_rate
     assert "smaller rate" in updated.training.warnings[-1]

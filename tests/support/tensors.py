@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 import tritonclient.http as triton
 from tritonclient.utils import np_to_triton_dtype
 
@@ -24,6 +25,9 @@ def run_onnx(exported, frame):
     session = onnxruntime.InferenceSession(exported)
     facts = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
     feed = {f"category:{name}": texts(frame[name]) for name in facts["categories"]}
+    for name in facts["dates"]:
+        since_1970 = pd.to_datetime(frame[name]) - pd.Timestamp(0)
+        feed[f"date:{name}"] = since_1970.dt.total_seconds().to_numpy()
     if facts["numbers"]:
         feed["numbers"] = frame[facts["numbers"]].to_numpy(np.float64)
     names = [output.name for output in session.get_outputs()]

@@ -37,7 +37,8 @@ export async function openModel(name, number) {
   const query = { version: version.version };
   const plot = (kind) => [["models", name, "plots", kind], query];
   showPlot("plot-regions", "Decision regions", ...plot("decision-regions"), isLatest);
-  showPlot("plot-weights", "The largest weights", ...plot("weights"), isLatest);
+  showPlot("plot-importance", "The features that matter most", ...plot("importance"), isLatest);
+  showPlot("plot-effects", "What each feature adds to the score", ...plot("effects"), isLatest);
   $("plot-confusion").replaceChildren("Drawing…");
   validate(version, isLatest).then((job) => {
     const source = job ? [["jobs", job.id, "plots", "confusion"], {}] : plot("confusion");

@@ -13,6 +13,10 @@ function field(name, property) {
     input.title = property.description;
     return { name, control: input, read: () => (input.value === "" ? null : Number(input.value)) };
   }
+  if (property["x-kind"]) {
+    const input = element("input", { value: property.examples[0], title: property.description });
+    return { name, control: input, read: () => input.value || null };
+  }
   const choices = property.examples.map((value, at) => option(at, value ?? ""));
   const select = element("select", {}, choices, option("", "(no value)"));
   return { name, control: select, read: () => property.examples[select.value] ?? null };

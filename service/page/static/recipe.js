@@ -15,7 +15,9 @@ const chosen = (id) => boxes(id).filter((box) => box.checked).map((box) => box.v
 
 export function showRecipe(shown, recipe = {}) {
   dataset = shown;
-  carried = { categorical: recipe.categorical };
+  carried = { categorical: recipe.categorical, weight: recipe.weight, pairs: recipe.pairs };
+  // Logistic's terms follow from its hyperparameters, which the form does show.
+  if (recipe.terms === "auto" && recipe.hyperparameters.l2 !== null) carried.terms = "auto";
   const { columns } = dataset;
   const couldBeClasses = (column) => column.distinct > 1 && column.values.length === column.distinct;
   const named = columns.filter(({ name }) => TARGET_NAMES.test(name));
@@ -81,10 +83,11 @@ export function readRecipe() {
 
 // The recipe that would train this version again.
 export function recipeOf(version) {
-  const { dataset, target, features, categorical, classes, algorithm } = version;
+  const { dataset, target, features, categorical, classes, algorithm, terms, weight } = version;
   const settings = { ...version.hyperparameters };
   if (version.automatic_learning_rate) delete settings.learning_rate;
-  return { dataset, target, features, categorical, classes, algorithm, hyperparameters: settings };
+  const learning = { algorithm, terms, pairs: version.max_pairs, weight, hyperparameters: settings };
+  return { dataset, target, features, categorical, classes, ...learning };
 }
 
 $("algorithm").replaceChildren(...algorithms.enum.map((name) => option(name)));

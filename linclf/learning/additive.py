@@ -1,0 +1,223 @@
+"""Logistic regression on binned rows, with a penalty for each group of coefficients.
+
+Each table has a cell for each bin of one column, or of two. Components fill the tables from
+coefficients, in bases that make those nearly independent. The cost's curvature is then nearly
+diagonal, which is all that the solver and the choice of penalties need.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from linclf.arrays import Floats, Ints, spans
+from linclf.learning import table_kernels
+from linclf.learning.quasi_newton import minimise
+from linclf.learning.rules import neuron_count
+from linclf.threads import WORTH_THREADS, each
+
+Bins = NDArray[np.uint16]
+Table = tuple[int, ...]  # its columns
+
+# The rows are always cut the same way, so that sums do not depend on the number of cores.
+_LEAST_PART_CELLS, _PART_CELLS, _PARTS = 60_000, 2_000_000, 8
+_MEMORY = 8
+# The diagonal counts what correlated terms share once for each, and so overstates their freedom.
+_FREEDOM_DISCOUNT = 1.2
+_LEAST_VARIANCE, _MOST_VARIANCE = 1e-7, 30.0
+
+
+@dataclass(eq=False)
+class Component:
+    """Coefficients with one penalty. The prior variance of each is `variance * shape`."""
+
+    table: Table
+    kind: str  # components of a kind inform each other's penalties
+    left: Floats | None  # (directions, bins). None: a coefficient for each bin
+    right: Floats  # (directions, bins); with no `left`, the bins' shares of the rows
+    shape: Floats
+    variance: float
+    coefficients: Floats | None = None  # (neurons, directions)
+    freedom: float = 0.0  # its effective degrees of freedom
+
+    @property
+    def cells(self) -> int:
+        return int(self.right.shape[1] * (1 if self.left is None else self.left.shape[1]))
+
+
+@dataclass(frozen=True)
+class BinnedRows:
+    labels: Ints  # int32
+    weights: Floats
+    classes: int
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        return type(self)(self.labels[rows], self.weights[rows], self.classes)
+
+
+class AdditiveObjective:
+    """The log loss of these components and a bias. Weights are (neurons, coefficients + 1)."""
+
+    def __init__(
+        self, components: Sequence[Component], bins_of: Callable[[Table], Bins], rows: BinnedRows
+    ) -> None:
+        self.components, self.rows, count = list(components), rows, len(rows.labels)
+        cells = {component.table: component.cells for component in components}
+        ends = np.cumsum([0, *cells.values()]).tolist()
+        self._tables = {table: slice(*ends[at : at + 2]) for at, table in enumerate(cells)}
+        self._starts, self._cells = np.array(ends[:-1], np.uint32), ends[-1]
+        self._codes, bins = np.empty((count, len(cells)), np.uint16), list(map(bins_of, cells))
+        for part in spans(count, 8_192):
+            self._codes[part] = np.array([own[part] for own in bins]).T
+        self.sizes = [len(component.shape) for component in components]
+        self.firsts = np.cumsum([0, *self.sizes[:-1]])
+        self._layout, self._bases = self._lay_out()
+        self.slopes = np.empty((neuron_count(rows.classes), count))
+        work = self._codes.size * len(self.slopes)
+        parts = (
+            min(_PARTS, 2 * (1 + work // (2 * _PART_CELLS))) if work > 2 * _LEAST_PART_CELLS else 1
+        )
+        self._parts = spans(count, -(-count // parts))
+
+    def _lay_out(self) -> tuple[Ints, Floats]:
+        layout, bases, size = [], [], 0
+        for component, first in zip(self.components, self.firsts.tolist(), strict=True):
+            left = np.empty((0, 0)) if component.left is None else component.left
+            sides = (size, *left.shape, size + left.size, *component.right.shape)
+            layout.append((first, self._tables[component.table].start, *sides))
+            bases += [left.ravel(), component.right.ravel()]
+            size += left.size + component.right.size
+        return np.array(layout, np.int64), np.concatenate(bases)
+
+    def _expanded(self, weights: Floats) -> Floats:
+        cells = np.zeros((len(weights), self._cells))
+        table_kernels.expand(weights, self._layout, self._bases, cells)
+        return cells
+
+    def tables(self, weights: Floats) -> dict[Table, Floats]:
+        """(neurons, cells) for each."""
+        cells = self._expanded(weights)
+        return {table: cells[:, span] for table, span in self._tables.items()}
+
+    def at(self, weights: Floats) -> tuple[float, Floats]:
+        """The loss and its gradient. `slopes` is left with its slope in each row's scores."""
+        cells, rows, z = self._expanded(weights), self.rows, self.slopes
+        z[:] = weights[:, -1:]
+
+        def run(part: slice) -> tuple[float, Floats]:
+            loss = table_kernels.log_loss(
+                self._codes,
+                self._starts,
+                cells,
+                rows.labels,
+                rows.weights,
+                z,
+                part.start,
+                part.stop,
+            )
+            return loss, self._by_cell(z, part)
+
+        losses, sums = zip(*each(run, self._parts, WORTH_THREADS), strict=True)
+        return sum(losses), self._by_coefficient(sums, z, is_squared=False)
+
+    def curvatures(self) -> Floats:
+        """The loss's second derivative in each row's scores, at the weights last given to `at`."""
+        sizes = np.abs(self.slopes)
+        return np.maximum(sizes * (1 - sizes / self.rows.weights), 0)
+
+    def diagonal(self) -> Floats:
+        """Of the Hessian at those weights."""
+        return self._summed(self.curvatures(), is_squared=True)
+
+    def sums(self, slopes: Floats, curvatures: Floats) -> tuple[Floats, Floats]:
+        """The gradient and that diagonal, without the bias, at another model's scores."""
+        return self._summed(slopes, False)[:, :-1], self._summed(curvatures, True)[:, :-1]
+
+    def _summed(self, by_row: Floats, is_squared: bool) -> Floats:
+        sums = each(lambda part: self._by_cell(by_row, part), self._parts, WORTH_THREADS)
+        return self._by_coefficient(sums, by_row, is_squared)
+
+    def _by_cell(self, by_row: Floats, part: slice) -> Floats:
+        sums = np.zeros((len(by_row), self._cells))
+        table_kernels.add_to_cells(self._codes, self._starts, by_row, sums, part.start, part.stop)
+        return sums
+
+    def _by_coefficient(self, sums: Sequence[Floats], by_row: Floats, is_squared: bool) -> Floats:
+        found = np.empty((len(by_row), self.firsts[-1] + self.sizes[-1] + 1))
+        bases = self._squared_bases if is_squared else self._bases
+        table_kernels.contract(sum(sums[1:], sums[0]), self._layout, bases, found, not is_squared)
+        found[:, -1] = by_row.sum(axis=1)
+        return found
+
+    @cached_property
+    def _squared_bases(self) -> Floats:
+        return np.square(self._bases)
+
+
+class AdditiveFit:
+    """Minimises the loss and the penalties, from where each component last stood."""
+
+    def __init__(self, objective: AdditiveObjective, bias: Floats) -> None:
+        self.objective, self._components = objective, objective.components
+        self._shape = np.concatenate([component.shape for component in self._components])
+        parts = [
+            np.zeros((len(bias), len(c.shape))) if c.coefficients is None else c.coefficients
+            for c in self._components
+        ]
+        self.weights = np.hstack([*parts, bias[:, None]])
+        self._latest, self._diagonal = objective.at(self.weights), objective.diagonal()
+        self._precisions = self._current_precisions()
+
+    def _current_precisions(self) -> Floats:
+        variances = np.repeat([c.variance for c in self._components], self.objective.sizes)
+        return np.append(1 / (variances * self._shape), 0.0)
+
+    @property
+    def cost(self) -> float:
+        return self._penalised(self.weights)[0]
+
+    def _penalised(self, weights: Floats) -> tuple[float, Floats]:
+        (loss, gradient), pull = self._latest, weights * self._precisions
+        return loss + 0.5 * float(np.vdot(pull, weights)), gradient + pull
+
+    def steps(self, tolerance: float) -> Iterator[float]:
+        """Moves the weights, and yields the new cost, until a step would gain too little."""
+        scale = 1 / (self._diagonal + self._precisions + 1e-9)
+
+        def evaluate(weights: Floats) -> tuple[float, Floats]:
+            self._latest = self.objective.at(weights)
+            return self._penalised(weights)
+
+        start = self._penalised(self.weights)
+        for cost, step in minimise(
+            evaluate, lambda x: x * scale, self.weights, start, tolerance, _MEMORY
+        ):
+            self.weights += step
+            yield cost
+
+    def update_penalties(self) -> None:
+        """Fellner and Schall's step towards the variances that make the rows likeliest."""
+        self._diagonal, firsts = self.objective.diagonal(), self.objective.firsts
+        learned = self._diagonal[:, :-1] / (self._diagonal + self._precisions)[:, :-1]
+        freedom = np.add.reduceat(learned.sum(axis=0), firsts)
+        squares = np.add.reduceat(np.square(self.weights[:, :-1]).sum(axis=0) / self._shape, firsts)
+        # Each component borrows one degree of freedom from the others of its kind.
+        kinds = np.unique([c.kind for c in self._components], return_inverse=True)[1]
+        pooled = np.bincount(kinds, squares) / (np.bincount(kinds, freedom) + 1e-12)
+        variances = _FREEDOM_DISCOUNT * (squares + pooled[kinds]) / (freedom + 1)
+        variances = variances.clip(_LEAST_VARIANCE, _MOST_VARIANCE)
+        for component, variance, free in zip(
+            self._components, variances.tolist(), freedom.tolist(), strict=True
+        ):
+            component.variance, component.freedom = variance, free
+        self._precisions = self._current_precisions()
+
+    def finish(self) -> Floats:
+        """Leaves the coefficients with their components, and returns the bias."""
+        starts, sizes = self.objective.firsts.tolist(), self.objective.sizes
+        for component, first, size in zip(self._components, starts, sizes, strict=True):
+            component.coefficients = self.weights[:, first : first + size]
+        return self.weights[:, -1]

@@ -1,0 +1,169 @@
+"""From training rows to automatic terms, and to their weights under the learned penalties."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from linclf.arrays import Floats, Ints, seeded_rows
+from linclf.inputs.base import Input
+from linclf.inputs.values import Columns
+from linclf.learning.additive import AdditiveFit, AdditiveObjective, BinnedRows, Bins, Table
+from linclf.learning.rules import neuron_count
+from linclf.terms.auto.grids import Grid, Resolution
+from linclf.terms.auto.search import Search, table_bins
+from linclf.terms.candidates import Numbering, find_candidates
+from linclf.terms.curves import Curve, Curves
+from linclf.terms.one_hot import OneHot
+from linclf.terms.pairs import Axis, Pairs
+from linclf.threads import each_column
+
+DEFAULT_PAIRS = 40
+# Terms and penalties are chosen on this many rows, and then weighted on all.
+_SEARCH_ROWS = 150_000
+# Bounds that keep wide tables, and many classes, quick to train and small to load.
+_BINS, _CURVE_WEIGHTS, _PAIR_WEIGHTS = 250_000, 40_000, 600_000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    pairs: int | None
+    suspects: Collection[str]
+    # A rule with no smoothing penalty would learn fine terms by heart.
+    is_penalised: bool
+
+
+def _resolution(rows: int, variables: int, neurons: int, is_penalised: bool) -> Resolution:
+    root, crowd = rows**0.5, variables * neurons**0.5
+    knots = int(
+        np.clip(min(root / 2, _CURVE_WEIGHTS / crowd), min(8, 2e6 / variables / neurons), 32)
+    )
+    pair_bins = int(
+        np.clip(root / 1.5 / max(neurons / 8, 1) ** 0.5, 10, 32 if rows < 50_000 else 48)
+    )
+    bins = int(np.clip(_BINS / crowd, 32, 255))
+    if not is_penalised:
+        return Resolution(
+            bins, int(np.clip(min(root / 5, knots), 3, 12)), int(np.clip(root / 16, 2, 4)) * 2
+        )
+    return Resolution(bins, max(knots, 2), pair_bins)
+
+
+class AutomaticTerms:
+    def __init__(
+        self,
+        inputs: list[Input],
+        columns: Columns,
+        rows: BinnedRows,
+        wishes: Wishes,
+        after_step: Callable[[], None],
+    ) -> None:
+        self._candidates = candidates = find_candidates(
+            inputs, columns, rows.labels, wishes.suspects
+        )
+        neurons, picked = neuron_count(rows.classes), seeded_rows(len(columns), _SEARCH_ROWS)
+        resolution = _resolution(len(columns), len(candidates), neurons, wishes.is_penalised)
+
+        def grid_of(at: int) -> tuple[Grid, Bins]:
+            values, levels = candidates[at].values(columns), candidates[at].levels
+            grid = (
+                Grid.of_levels(values, levels, resolution)
+                if levels
+                else Grid.of_numbers(values, resolution)
+            )
+            return grid, grid.bins(values)
+
+        self._grids, self._bins = zip(
+            *each_column(grid_of, range(len(candidates)), len(columns)), strict=True
+        )
+        self._rows, self._is_sampled = rows, not isinstance(picked, slice)
+        self._search = Search(
+            candidates, self._grids, [bins[picked] for bins in self._bins], rows[picked], after_step
+        )
+        affordable = _PAIR_WEIGHTS // (neurons * (resolution.pair_bins + 1) ** 2)
+        pairs = (
+            min(DEFAULT_PAIRS, affordable)
+            if wishes.pairs is None
+            else min(wishes.pairs, 4 * affordable)
+        )
+        self._search.run(pairs, with_details=wishes.is_penalised)
+        self._kinds: dict[Table, set[str]] = {}
+        for component in self._search.components:
+            self._kinds.setdefault(component.table, set()).add(component.kind)
+        used = {at for table in self._kinds for at in table}
+        self._numbering = Numbering.of(inputs, candidates, used, wishes.suspects)
+        self.encoder = self._numbering.encoder(
+            inputs, [self._one_hot(), self._curves(), self._pairs()]
+        )
+
+    def _tables_of(self, kind: str) -> list[Table]:
+        return [table for table, kinds in self._kinds.items() if kind in kinds]
+
+    def _knots(self, at: int) -> Ints:
+        grid: Grid = self._grids[at]
+        kinds = self._kinds[at,]
+        if "detail" in kinds:
+            return np.arange(len(grid.points))
+        return grid.knots if "bend" in kinds else grid.knots[[0, -1]]
+
+    def _one_hot(self) -> OneHot:
+        own = [at for (at,) in self._tables_of("category")]
+        sizes = [self._candidates[at].levels for at in own]
+        return OneHot(variables=[self._numbering.positions[at] for at in own], sizes=sizes)
+
+    def _curves(self) -> Curves:
+        positions = self._numbering.positions
+        curves = [
+            Curve(variable=positions[at], knots=self._grids[at].points[self._knots(at)].tolist())
+            for (at,) in self._tables_of("line")
+        ]
+        return Curves(curves=curves)
+
+    def _pairs(self) -> Pairs:
+        tables = self._tables_of("pair")
+        paired = sorted({at for table in tables for at in table})
+        axes = [
+            Axis(variable=self._numbering.positions[at], edges=self._grids[at].side.edges.tolist())
+            for at in paired
+        ]
+        return Pairs(axes=axes, pairs=[(paired.index(a), paired.index(b)) for a, b in tables])
+
+    def _objective(self, bins: Sequence[Bins], rows: BinnedRows) -> AdditiveObjective:
+        return AdditiveObjective(
+            self._search.components, lambda table: table_bins(table, self._grids, bins), rows
+        )
+
+    def final_fit(self) -> AdditiveFit:
+        """On all the rows, from where the search ended."""
+        return AdditiveFit(self._objective(self._bins, self._rows), self._search.bias)
+
+    def objective_on(self, columns: Columns, rows: BinnedRows) -> AdditiveObjective:
+        """For rows that were held out."""
+        pairs = zip(self._grids, self._candidates, strict=True)
+        return self._objective(
+            [grid.bins(candidate.values(columns)) for grid, candidate in pairs], rows
+        )
+
+    def coefficients(self, fit: AdditiveFit) -> Floats:
+        """(neurons, the encoder's width + 1)."""
+        tables = fit.objective.tables(fit.weights)
+        parts = [
+            tables[at,][:, 1 : 1 + self._candidates[at].levels]
+            for (at,) in self._tables_of("category")
+        ]
+        for (at,) in self._tables_of("line"):
+            parts.append(tables[at,][:, [self._bin_for_no_value(at), *(1 + self._knots(at))]])
+        for table in self._tables_of("pair"):
+            first, second = (self._side_bins(at) for at in table)
+            cells = tables[table].reshape(-1, len(first), len(second))
+            parts.append(cells[:, first][:, :, second].reshape(len(cells), -1))
+        return np.hstack([*parts, fit.weights[:, -1:]])
+
+    def _bin_for_no_value(self, at: int) -> int:
+        """Where training always had a number, no value counts as the median."""
+        grid = self._grids[at]
+        return 0 if grid.shares[0] or grid.is_category else grid.median_bin
+
+    def _side_bins(self, at: int) -> list[int]:
+        bin_of = self._grids[at].side.bin_of
+        return [int(bin_of[self._bin_for_no_value(at)]), *range(1, int(bin_of[-1]) + 1)]
