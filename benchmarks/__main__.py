@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import environments
 from linclf.threads import cpu_count
 
-SECTIONS = ("fitting", "serving", "files", "routes")
+SECTIONS = ("accuracy", "text", "fitting", "serving", "files", "routes")
 
 
 def main():

@@ -10,6 +10,15 @@ _REQUIREMENTS = {
     "mlserver": ["mlserver", "mlserver-sklearn", "uvloop<0.22", "httptools", "orjson"],
     "bentoml": ["bentoml", "scikit-learn", "pandas", "uvloop", "httptools"],
     "fastapi": ["fastapi", "uvicorn[standard]", "scikit-learn", "pandas"],
+    "lightgbm": [
+        "lightgbm",
+        "catboost",
+        "fasttext-numpy2-wheel",
+        "scikit-learn",
+        "pandas",
+        "polars",
+        "pyarrow",
+    ],
     "mlxtend": ["mlxtend"],
 }
 

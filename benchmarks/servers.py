@@ -55,6 +55,20 @@ class Peer(Process):
         (home / "model-settings.json").write_text(json.dumps(model))
 
 
+class RealPeer(Process):
+    """FastAPI with a linear model of a table whose target is `label`."""
+
+    def __init__(self, table):
+        self.port = free_port()
+        self.url, listen = (
+            f"http://127.0.0.1:{self.port}",
+            ["--host", "127.0.0.1", "--port", self.port],
+        )
+        command = [programs_of("fastapi") / "uvicorn", "real_app:app", "--no-access-log", *listen]
+        env = os.environ | _QUIET | {"PYTHONPATH": str(PROGRAMS), "TABLE": str(table)}
+        super().__init__([*on_first_core(), *command], table.with_suffix(".log"), env=env)
+
+
 @contextmanager
 def killed_afterwards(processes):
     try:

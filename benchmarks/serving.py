@@ -15,6 +15,7 @@ import httpx
 import numpy as np
 
 from benchmarks import data
+from benchmarks.learning import public_problems
 from benchmarks.measure import (
     RATIO_HEADER,
     interleaved,
@@ -23,7 +24,7 @@ from benchmarks.measure import (
     report_times,
     seconds_of,
 )
-from benchmarks.servers import KEY, Peer, killed_afterwards, linclf_server
+from benchmarks.servers import KEY, Peer, RealPeer, killed_afterwards, linclf_server
 from tests.support.server import STRANGER
 
 HEADER = RATIO_HEADER
@@ -110,7 +111,7 @@ def _prepare(folder):
     with linclf_server(folder, one_core=True) as server:
         for table in tables:
             server.upload(table.stem, table)
-            server.train(table.stem, table.stem)
+            server.train(table.stem, table.stem, terms="plain")
     return server, tables, *(frame.iloc[:, :-1] for frame in frames.values())
 
 
@@ -159,6 +160,30 @@ def throughput(folder):
         _report_rates("The same as a binary tensor", results, "linclf binary", 1_000, 8, 15)
 
 
+def real_tables(folder):
+    """The default model, whatever its curves, pairs or n-grams, against a plain linear one."""
+    problems = [p for p in public_problems(False) if p.name == "adult"] + [*public_problems(True)]
+    with linclf_server(folder, one_core=True) as server:
+        for problem in problems:
+            problem.X.assign(label=problem.y).to_csv(
+                table := folder / f"{problem.name}.csv", index=False
+            )
+            server.upload(problem.name, table)
+            server.train(problem.name, problem.name, categorical=["label"])
+            rows, peer = problem.X[:1].fillna("").to_dict("records"), RealPeer(table)
+            calls = {
+                "linclf": _rows(f"{server.url}/models/{problem.name}/predict", rows),
+                "FastAPI": _rows(f"{peer.url}/predict", rows),
+            }
+            with killed_afterwards([peer]):
+                peer.launch().wait_until(calls["FastAPI"].labels)
+                work, goal = (
+                    f"One row of {problem.name}, default model",
+                    5 if problem.name == "adult" else 10,
+                )
+                _report_rates(work, _compare(calls, folder), "linclf", 1, 3, goal)
+
+
 def start(folder):
     server, tables, numbers, _ = _prepare(folder)
     mlserver, row = Peer("mlserver", folder, tables), np.ascontiguousarray(numbers[:1])
@@ -181,4 +206,4 @@ def start(folder):
     report("Idle memory of the API process", ours, f"MLServer: {theirs}", ratio, 1, 2)
 
 
-PARTS = [throughput, start]
+PARTS = [throughput, real_tables, start]

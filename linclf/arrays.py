@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
+Texts = NDArray[np.object_]
 
 
 def spans(total: int, size: int) -> list[slice]:

@@ -35,9 +35,10 @@ class Prediction:
     contributions: list[Any] | None = None
     bias: list[float] | None = None
     reasons: list[list[str]] | None = None
+    words: list[list[Document]] | None = None
 
     def extend(self, later: Self) -> None:
-        for name in ("labels", "scores", "probabilities", "contributions", "reasons"):
+        for name in ("labels", "scores", "probabilities", "contributions", "reasons", "words"):
             if (values := getattr(self, name)) is not None:
                 values.extend(getattr(later, name))
         self.warnings += [warning for warning in later.warnings if warning not in self.warnings]

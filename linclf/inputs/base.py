@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from linclf.arrays import Floats
+from linclf.arrays import Floats, Texts
 from linclf.documents import Document
 from linclf.graph import Graph
 from linclf.tables.columns import Coded, ColumnData, as_coded, from_arrow
@@ -39,6 +39,8 @@ class Input(Document, ABC):
     group: ClassVar[str]
     # Whether a number in a request is already the value.
     takes_numbers: ClassVar[bool] = False
+    # Whether terms need each cell's `text`, which no float can hold.
+    keeps_text: ClassVar[bool] = False
 
     name: str
     missing: list[str] = Field(description="Keys of the further cells that mean no value")
@@ -59,6 +61,13 @@ class Input(Document, ABC):
 
     def read_column(self, cells: ColumnData) -> Floats:
         return read_distinct(as_coded(cells), self.read)
+
+    def text(self, cell: object) -> str:
+        return str(cell)
+
+    def texts(self, cells: ColumnData) -> Texts:
+        coded = as_coded(cells)
+        return np.array(list(map(self.text, coded.values)), object)[coded.codes]
 
     def file_reader(self, sample: list[str], options: FileOptions) -> TextReader:
         """The file's first cells, and its overrides, settle only what `read` cannot."""

@@ -47,6 +47,7 @@ class Reader:
         self._numbers, self._others = numbers, others
         self._pick_numbers, self._pick_others = picker(numbers), picker(others)
         self._in_order = np.argsort(numbers + others)
+        self._texts = [at for at in others if inputs[at].keeps_text]
         self._marked = [at for at in numbers if inputs[at].markers]
         self._low, self._high = np.array([each.usual_range for each in inputs]).T.copy()
 
@@ -76,7 +77,13 @@ class Reader:
         except (TypeError, OverflowError):
             # A list in place of a cell, or a whole number past any float, for its input to refuse.
             matrix = np.array([list(map(_read, self.inputs, row)) for row in rows], np.float64)
-        return self._checked(self._unmarked(matrix), lambda row, at: rows[row][at], place)
+        values = self._checked(self._unmarked(matrix), lambda row, at: rows[row][at], place)
+        if self._texts:
+            texts = ([self.inputs[at].text(row[at]) for row in rows] for at in self._texts)
+            values.texts = {
+                at: np.array(x, object) for at, x in zip(self._texts, texts, strict=True)
+            }
+        return values
 
     def matrix(self, numbers: Floats) -> Values:
         """For inputs that all take numbers: (rows, inputs), with NaN for no value."""
@@ -88,11 +95,19 @@ class Reader:
             return column.values[column.codes[row]] if isinstance(column, Coded) else column[row]
 
         read = [each.read_column(cells) for each, cells in zip(self.inputs, columns, strict=True)]
-        return self.assemble(read, cell_at, place)
+        return self.assemble(read, columns.__getitem__, cell_at, place)
 
-    def assemble(self, read: Sequence[Floats], cell_at: CellAt, place: Place) -> Values:
+    def assemble(
+        self,
+        read: Sequence[Floats],
+        column_at: Callable[[int], ColumnData],
+        cell_at: CellAt,
+        place: Place,
+    ) -> Values:
         """From what each input has made of its column."""
-        return self._checked(np.array(read, np.float64).T, cell_at, place)
+        values = self._checked(np.array(read, np.float64).T, cell_at, place)
+        values.texts = {at: self.inputs[at].texts(column_at(at)) for at in self._texts}
+        return values
 
     @cached_property
     def _remembered(self) -> list[_Remembered]:

@@ -1,12 +1,12 @@
 """Rows as a model's inputs have read them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, Texts
 from linclf.errors import InputError, counted, quoted
 from linclf.inputs.base import Concern
 from linclf.tables.columns import Place
@@ -56,18 +56,24 @@ class Values:
     matrix: Floats  # (rows, inputs), with NaN for no value
     notices: Sequence[Notice] = ()
     may_have_gaps: bool = True
+    texts: Mapping[int, Texts] = field(default_factory=dict)  # by input
     file_warnings: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.matrix)
 
     def __getitem__(self, rows: slice | Ints) -> "Values":
-        return Values(self.matrix[rows], (), self.may_have_gaps)
+        return Values(self.matrix[rows], (), self.may_have_gaps, _picked(self.texts, rows))
+
+    def text(self, at: int) -> Texts:
+        """Empty in rows that were made up, or stored without their texts."""
+        return self.texts[at] if at in self.texts else np.full(len(self), "", object)
 
     @classmethod
     def joined(cls, parts: Sequence["Values"]) -> Self:
         notices = added_up(notice for part in parts for notice in part.notices)
-        return cls(np.concatenate([part.matrix for part in parts]), notices)
+        texts = {at: np.concatenate([part.texts[at] for part in parts]) for at in parts[0].texts}
+        return cls(np.concatenate([part.matrix for part in parts]), notices, texts=texts)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ class Columns:
     """A table's values by input, for training. Rows are picked without copying the table."""
 
     arrays: Sequence[Floats]
+    texts: Mapping[int, Texts]
     rows: Ints | None = None
 
     def __len__(self) -> int:
@@ -85,7 +92,11 @@ class Columns:
 
     def __getitem__(self, rows: slice | Ints) -> Values:
         picked = rows if self.rows is None else self.rows[rows]
-        return Values(np.array([array[picked] for array in self.arrays]).T)
+        matrix = np.array([array[picked] for array in self.arrays]).T
+        return Values(matrix, texts=_picked(self.texts, picked))
+
+    def text(self, at: int) -> Texts:
+        return self.texts[at] if self.rows is None else self.texts[at][self.rows]
 
     def picked(self, rows: slice | Ints) -> Self:
         if isinstance(rows, slice):
@@ -93,10 +104,15 @@ class Columns:
         return self.of_rows(rows if self.rows is None else self.rows[rows])
 
     def only(self, positions: Sequence[int]) -> Self:
-        return replace(self, arrays=[self.arrays[at] for at in positions])
+        texts = {new: self.texts[old] for new, old in enumerate(positions) if old in self.texts}
+        return replace(self, arrays=[self.arrays[at] for at in positions], texts=texts)
 
     def of_rows(self, rows: Ints | None) -> Self:
         return replace(self, rows=rows)
+
+
+def _picked(texts: Mapping[int, Texts], rows: slice | Ints) -> dict[int, Texts]:
+    return {at: column[rows] for at, column in texts.items()}
 
 
 Rows = Values | Columns

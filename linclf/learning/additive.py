@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from linclf.arrays import Floats, Ints, spans
 from linclf.learning import table_kernels
 from linclf.learning.quasi_newton import minimise
-from linclf.learning.rules import neuron_count
 from linclf.threads import WORTH_THREADS, each
 
 Bins = NDArray[np.uint16]
@@ -25,6 +24,7 @@ Table = tuple[int, ...]  # its columns
 # The rows are always cut the same way, so that sums do not depend on the number of cores.
 _LEAST_PART_CELLS, _PART_CELLS, _PARTS = 60_000, 2_000_000, 8
 _MEMORY = 8
+_FACTOR_PRECISION = 4.0
 # The diagonal counts what correlated terms share once for each, and so overstates their freedom.
 _FREEDOM_DISCOUNT = 1.2
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-7, 30.0
@@ -53,13 +53,27 @@ class BinnedRows:
     labels: Ints  # int32
     weights: Floats
     classes: int
+    prior: Floats  # (neurons,): the scores of knowing nothing, to which all else is added
+    # (offsets, neurons, rows): other models' scores, each added with a factor that is learned.
+    offsets: Floats
+
+    @classmethod
+    def of(cls, labels: Ints, weights: Floats, classes: int) -> Self:
+        shares = np.log(np.bincount(labels, weights, classes) + 0.5)
+        prior = np.diff(shares) if classes == 2 else shares - shares.mean()
+        return cls(labels, weights, classes, prior, np.empty((0, len(prior), len(labels))))
 
     def __getitem__(self, rows: Ints | slice) -> Self:
-        return type(self)(self.labels[rows], self.weights[rows], self.classes)
+        picked = self.labels[rows], self.weights[rows]
+        return type(self)(*picked, self.classes, self.prior, self.offsets[:, :, rows])
 
 
 class AdditiveObjective:
-    """The log loss of these components and a bias. Weights are (neurons, coefficients + 1)."""
+    """The log loss of these components.
+
+    Weights have a row a neuron: the components' coefficients, and then the tail. That is each
+    offset's factor less 1, which only the first row holds, and the bias.
+    """
 
     def __init__(
         self, components: Sequence[Component], bins_of: Callable[[Table], Bins], rows: BinnedRows
@@ -70,12 +84,13 @@ class AdditiveObjective:
         self._tables = {table: slice(*ends[at : at + 2]) for at, table in enumerate(cells)}
         self._starts, self._cells = np.array(ends[:-1], np.uint32), ends[-1]
         self._codes, bins = np.empty((count, len(cells)), np.uint16), list(map(bins_of, cells))
-        for part in spans(count, 8_192):
+        for part in spans(count if cells else 0, 8_192):
             self._codes[part] = np.array([own[part] for own in bins]).T
         self.sizes = [len(component.shape) for component in components]
-        self.firsts = np.cumsum([0, *self.sizes[:-1]])
+        self.firsts = np.cumsum([0, *self.sizes])[:-1]
+        self.count = sum(self.sizes)
         self._layout, self._bases = self._lay_out()
-        self.slopes = np.empty((neuron_count(rows.classes), count))
+        self.slopes = np.empty((len(rows.prior), count))
         work = self._codes.size * len(self.slopes)
         parts = (
             min(_PARTS, 2 * (1 + work // (2 * _PART_CELLS))) if work > 2 * _LEAST_PART_CELLS else 1
@@ -90,12 +105,15 @@ class AdditiveObjective:
             layout.append((first, self._tables[component.table].start, *sides))
             bases += [left.ravel(), component.right.ravel()]
             size += left.size + component.right.size
-        return np.array(layout, np.int64), np.concatenate(bases)
+        return np.array(layout, np.int64).reshape(-1, 8), np.concatenate([[], *bases])
 
     def _expanded(self, weights: Floats) -> Floats:
         cells = np.zeros((len(weights), self._cells))
         table_kernels.expand(weights, self._layout, self._bases, cells)
         return cells
+
+    def factors(self, weights: Floats) -> Floats:
+        return 1 + weights[0, self.count : -1]
 
     def tables(self, weights: Floats) -> dict[Table, Floats]:
         """(neurons, cells) for each."""
@@ -105,7 +123,9 @@ class AdditiveObjective:
     def at(self, weights: Floats) -> tuple[float, Floats]:
         """The loss and its gradient. `slopes` is left with its slope in each row's scores."""
         cells, rows, z = self._expanded(weights), self.rows, self.slopes
-        z[:] = weights[:, -1:]
+        z[:] = weights[:, -1:] + rows.prior[:, None]
+        for factor, offset in zip(self.factors(weights), rows.offsets, strict=True):
+            z += factor * offset
 
         def run(part: slice) -> tuple[float, Floats]:
             loss = table_kernels.log_loss(
@@ -133,8 +153,10 @@ class AdditiveObjective:
         return self._summed(self.curvatures(), is_squared=True)
 
     def sums(self, slopes: Floats, curvatures: Floats) -> tuple[Floats, Floats]:
-        """The gradient and that diagonal, without the bias, at another model's scores."""
-        return self._summed(slopes, False)[:, :-1], self._summed(curvatures, True)[:, :-1]
+        """The gradient and that diagonal, without the tail, at another model's scores."""
+        return self._summed(slopes, False)[:, : self.count], self._summed(curvatures, True)[
+            :, : self.count
+        ]
 
     def _summed(self, by_row: Floats, is_squared: bool) -> Floats:
         sums = each(lambda part: self._by_cell(by_row, part), self._parts, WORTH_THREADS)
@@ -146,9 +168,11 @@ class AdditiveObjective:
         return sums
 
     def _by_coefficient(self, sums: Sequence[Floats], by_row: Floats, is_squared: bool) -> Floats:
-        found = np.empty((len(by_row), self.firsts[-1] + self.sizes[-1] + 1))
+        found = np.zeros((len(by_row), self.count + len(self.rows.offsets) + 1))
         bases = self._squared_bases if is_squared else self._bases
         table_kernels.contract(sum(sums[1:], sums[0]), self._layout, bases, found, not is_squared)
+        for at, offset in enumerate(self.rows.offsets, self.count):
+            found[0, at] = np.vdot(by_row, offset * offset if is_squared else offset)
         found[:, -1] = by_row.sum(axis=1)
         return found
 
@@ -160,20 +184,28 @@ class AdditiveObjective:
 class AdditiveFit:
     """Minimises the loss and the penalties, from where each component last stood."""
 
-    def __init__(self, objective: AdditiveObjective, bias: Floats) -> None:
+    def __init__(self, objective: AdditiveObjective, tail: Floats) -> None:
         self.objective, self._components = objective, objective.components
-        self._shape = np.concatenate([component.shape for component in self._components])
+        self._shape = np.concatenate([[], *(component.shape for component in self._components)])
         parts = [
-            np.zeros((len(bias), len(c.shape))) if c.coefficients is None else c.coefficients
+            np.zeros((len(tail), len(c.shape))) if c.coefficients is None else c.coefficients
             for c in self._components
         ]
-        self.weights = np.hstack([*parts, bias[:, None]])
+        self.weights = np.hstack([*parts, tail])
         self._latest, self._diagonal = objective.at(self.weights), objective.diagonal()
         self._precisions = self._current_precisions()
 
     def _current_precisions(self) -> Floats:
         variances = np.repeat([c.variance for c in self._components], self.objective.sizes)
-        return np.append(1 / (variances * self._shape), 0.0)
+        offsets, classes = len(self.objective.rows.offsets), self.objective.rows.classes
+        # Offsets bring a bias of their own, which a few held-out rows a class must not spoil.
+        tail = [*[_FACTOR_PRECISION] * offsets, classes**2 / 10 if offsets else 0.0]
+        return np.concatenate([1 / (variances * self._shape), tail])
+
+    def factor_significance(self) -> Floats:
+        """Each offset's factor, in standard errors."""
+        curvature = self._diagonal[0, self.objective.count : -1]
+        return self.objective.factors(self.weights) * np.sqrt(curvature)
 
     @property
     def cost(self) -> float:
@@ -201,9 +233,13 @@ class AdditiveFit:
     def update_penalties(self) -> None:
         """Fellner and Schall's step towards the variances that make the rows likeliest."""
         self._diagonal, firsts = self.objective.diagonal(), self.objective.firsts
-        learned = self._diagonal[:, :-1] / (self._diagonal + self._precisions)[:, :-1]
+        if not (count := self.objective.count):
+            return
+        learned = self._diagonal[:, :count] / (self._diagonal + self._precisions)[:, :count]
         freedom = np.add.reduceat(learned.sum(axis=0), firsts)
-        squares = np.add.reduceat(np.square(self.weights[:, :-1]).sum(axis=0) / self._shape, firsts)
+        squares = np.add.reduceat(
+            np.square(self.weights[:, :count]).sum(axis=0) / self._shape, firsts
+        )
         # Each component borrows one degree of freedom from the others of its kind.
         kinds = np.unique([c.kind for c in self._components], return_inverse=True)[1]
         pooled = np.bincount(kinds, squares) / (np.bincount(kinds, freedom) + 1e-12)
@@ -216,8 +252,8 @@ class AdditiveFit:
         self._precisions = self._current_precisions()
 
     def finish(self) -> Floats:
-        """Leaves the coefficients with their components, and returns the bias."""
+        """Leaves the coefficients with their components, and returns the tail."""
         starts, sizes = self.objective.firsts.tolist(), self.objective.sizes
         for component, first, size in zip(self._components, starts, sizes, strict=True):
             component.coefficients = self.weights[:, first : first + size]
-        return self.weights[:, -1]
+        return self.weights[:, self.objective.count :]

@@ -4,11 +4,14 @@ Weights here are (columns + 1, neurons). The last row is zeros, for the code -1 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol, Self
 
 import numpy as np
 
 from linclf.arrays import Floats, Ints
+
+_ROW_PRODUCTS = 1_500
 
 
 class Block(Protocol):
@@ -96,11 +99,16 @@ class Sparse:
         return type(self)(starts, self.columns[entries], self.values[entries])
 
     def scores(self, weights: Floats) -> Floats:
-        products = weights.take(self.columns[self.used], axis=0)
-        products *= self.values[self.used, None]
-        if len(self.starts) == 2:
-            return np.add.reduce(products, axis=0, keepdims=True)
-        scores = np.zeros((len(self.starts) - 1, weights.shape[1]))
+        used, rows = self.used, len(self.starts) - 1
+        if rows == 1 or (used.stop - used.start) * weights.shape[1] > _ROW_PRODUCTS * rows:
+            # A row at a time keeps long texts and many classes out of memory, and lets BLAS help.
+            ends = pairwise(self.starts.tolist())
+            return np.array(
+                [self.values[a:b].dot(weights.take(self.columns[a:b], axis=0)) for a, b in ends]
+            )
+        products = weights.take(self.columns[used], axis=0)
+        products *= self.values[used, None]
+        scores = np.zeros((rows, weights.shape[1]))
         filled = np.flatnonzero(np.diff(self.starts))
         scores[filled] = np.add.reduceat(products, self.starts[filled] - self.starts[0], axis=0)
         return scores

@@ -11,6 +11,8 @@ from linclf.model.model import Model
 from linclf.tables.profile import column_ref
 from linclf.tables.spellings import Vocabulary
 
+_WORDS = 20
+
 
 class Weight(BaseModel):
     name: str = Field(description="The feature, `feature=category`, or a curve's `feature at x`")
@@ -28,10 +30,22 @@ class PairWeights(BaseModel):
     weights: list[list[list[float]]] = Field(description="For each neuron, a table of them")
 
 
+class Word(BaseModel):
+    word: str
+    score: float = Field(description="How far it speaks for the class, if it is the whole text")
+
+
+class ClassWords(BaseModel):
+    feature: str
+    label: Label
+    words: list[Word] = Field(description="The strongest first")
+
+
 class Weights(BaseModel):
     neurons: list[Label] = Field(description="The class that each neuron's score speaks for")
     weights: list[Weight]
     pairs: list[PairWeights]
+    words: list[ClassWords] = Field(description="For each text and class")
     bias: list[float]
     original_bias: list[float]
 
@@ -45,11 +59,11 @@ class Importance(BaseModel):
     features: list[FeatureImportance] = Field(description="The largest first")
 
 
-def explain_weights(model: Model, with_pairs: bool = True) -> Weights:
+def explain_weights(model: Model, named_only: bool = False) -> Weights:
     """In the order of the features, each one's weights together."""
     encoder, coefficients = model.encoder, model.state.coefficients
-    columns, names = zip(*encoder.weight_names().items(), strict=True)
-    trained, bias = coefficients[:, list(columns)].T, model.scorer.bias
+    columns, names = list(named := encoder.weight_names()), list(named.values())
+    trained, bias = coefficients[:, columns].T, model.scorer.bias
     per_unit = trained / np.array([name.scale for name in names])[:, None]
     owners = [encoder.inputs_of(name.variables)[0] for name in names]
     standardized, original = trained.tolist(), per_unit.tolist()
@@ -71,15 +85,33 @@ def explain_weights(model: Model, with_pairs: bool = True) -> Weights:
             columns=table.columns,
             weights=table.cut_from(coefficients).tolist(),
         )
-        for table in (encoder.weight_tables() if with_pairs else [])
+        for table in ([] if named_only else encoder.weight_tables())
     ]
     return Weights(
         neurons=model.classes[-len(bias) :],
         weights=weights,
         pairs=pairs,
+        words=[] if named_only else strongest_words(model),
         bias=bias.tolist(),
         original_bias=(bias - np.array([name.centre for name in names]) @ per_unit).tolist(),
     )
+
+
+def strongest_words(model: Model) -> list[ClassWords]:
+    found = []
+    for term, weights in zip(model.encoder.terms, model.scorer.weights, strict=True):
+        words, scores = term.word_scores(weights)
+        by_class = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+        for label, own in zip(model.classes, by_class.T, strict=True) if words else ():
+            best = [
+                Word(word=words[at], score=own[at])
+                for at in np.argsort(-own)[:_WORDS]
+                if own[at] > 0
+            ]
+            found.append(
+                ClassWords(feature=model.features[term.parts[0][0]], label=label, words=best)
+            )
+    return found
 
 
 def feature_position(model: Model, given: str) -> int:
@@ -100,7 +132,7 @@ def importances(model: Model) -> list[float]:
     if model.sample:
         return model.scorer.importances(model.sample[0])
     sizes = dict.fromkeys(model.features, 0.0)
-    for weight in explain_weights(model, with_pairs=False).weights:
+    for weight in explain_weights(model, named_only=True).weights:
         sizes[weight.feature] = max(sizes[weight.feature], *map(abs, weight.standardized))
     return list(sizes.values())
 

@@ -17,7 +17,7 @@ from linclf.inputs.values import Values
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model.description import Description
 from linclf.tables.batches import Batch, read_batches, skipped_warnings
-from linclf.tables.columns import Place
+from linclf.tables.columns import Place, from_arrow
 from linclf.tables.keys import key, plain_number
 from linclf.tables.layout import Expected
 from linclf.tables.names import locate
@@ -78,12 +78,13 @@ class FileRows:
             raise no_rows()
 
     def values(self, cells: list[pa.Array], place: Place) -> Values:
-        columns = [cells[at] for at in self.positions]
-        read = [
-            read(self.without_markers(column))
-            for read, column in zip(self._readers, columns, strict=False)
-        ]
-        return self._reader.assemble(read, lambda row, at: columns[at][row].as_py(), place)
+        columns = [self.without_markers(cells[at]) for at in self.positions]
+        return self._reader.assemble(
+            [read(column) for read, column in zip(self._readers, columns, strict=False)],
+            lambda at: from_arrow(columns[at].dictionary_encode()),
+            lambda row, at: columns[at][row].as_py(),
+            place,
+        )
 
     def without_markers(self, cells: pa.Array) -> pa.Array:
         """Blank where this file's own `missing` says so."""
@@ -108,8 +109,10 @@ class FileRows:
             picked = [cells[at] for at in locate(self._reader.names, names, "")]
         except (InputError, IndexError):
             return False
-        values = [each.read(cell) for each, cell in zip(self._reader.inputs, picked, strict=True)]
-        return not any(math.isinf(value) or value == SET_ASIDE for value in values)
+        # Any cell is a text, so texts prove nothing.
+        pairs = zip(self._reader.inputs, picked, strict=True)
+        values = [each.read(cell) for each, cell in pairs if not each.keeps_text]
+        return bool(values) and not any(math.isinf(value) or value == SET_ASIDE for value in values)
 
     def _find_columns(self, options: FileOptions) -> list[int]:
         origin, layout, width = self._origin, self.layout, len(self.layout.names)

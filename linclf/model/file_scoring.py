@@ -47,7 +47,9 @@ def score_file(
         added: list[Floats] = [*prediction.scores.T] if "scores" in include else []
         if "probabilities" in include:
             added += [*prediction.probabilities.T]
-        reasons = [*prediction.reasons.T] if "reasons" in include else []
+        reasons = prediction.reasons.T.tolist() if "reasons" in include else []
+        if reasons and model.reads_text:
+            reasons.append([" | ".join(x["word"] for x in words) for words in prediction.words])
         # A column of nothing but numbers holds no formula, and most columns are such.
         values, safe = prediction.values, {rows.positions[at] for at in numbers}
         if values.may_have_gaps:
@@ -85,4 +87,5 @@ def _added_names(model: Model, include: Collection[str]) -> list[str]:
         names += [f"probability_{label}" for label in spellings]
     if "reasons" in include:
         names += [f"reason_{at + 1}" for at in range(min(REASONS, len(model.features)))]
+        names += ["words"] * model.reads_text
     return names

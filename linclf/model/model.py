@@ -21,7 +21,7 @@ from linclf.model.report import Training
 from linclf.terms.encoder import Encoder
 from linclf.terms.scorer import Scorer
 
-REASONS = 3
+REASONS, _WORDS = 3, 5
 
 
 @dataclass(slots=True)
@@ -60,6 +60,23 @@ class Prediction:
 
         positions = np.vstack(scorer.encoder.in_stretches(self.values, strongest, len(scorer.bias)))
         return np.array(self.model.features, object)[positions]
+
+    @property
+    def words(self) -> list[list[dict[str, Any]]]:
+        """For each row, the words of its texts that spoke most for its label."""
+        model, is_binary = self.model, self.scores.shape[1] == 1
+        neurons = np.zeros_like(self.chosen) if is_binary else self.chosen
+        signs = (np.where(self.chosen, 1, -1) if is_binary else np.ones_like(self.chosen)).tolist()
+        found: list[list[dict[str, Any]]] = [[] for _ in signs]
+        for term, weights in zip(model.encoder.terms, model.scorer.weights, strict=True):
+            for row, by_word in enumerate(term.word_contributions(self.values, weights, neurons)):
+                feature = model.features[term.parts[0][0]]
+                found[row] += (
+                    {"feature": feature, "word": word, "support": signs[row] * part}
+                    for word, part in by_word.items()
+                    if signs[row] * part > 0
+                )
+        return [sorted(words, key=lambda word: -word["support"])[:_WORDS] for words in found]
 
     @property
     def warnings(self) -> list[str]:
@@ -103,6 +120,10 @@ class Model:
         return self.decision.gives_probabilities
 
     @property
+    def reads_text(self) -> bool:
+        return any(each.keeps_text for each in self.encoder.inputs)
+
+    @property
     def cost_name(self) -> str:
         settings = self.training.hyperparameters
         rule = rules.rule_for(self.training.algorithm, settings.activation, len(self.classes))
@@ -140,7 +161,11 @@ class Model:
         """Its memory, in units of one weight."""
         size = 2 * self.state.weights.size + len(self.costs)
         size += self.sample[0].matrix.size if self.sample else 0
-        return size + sum(each.size for each in self.encoder.inputs)
+        return (
+            size
+            + sum(x.size for x in self.encoder.inputs)
+            + sum(x.size for x in self.encoder.terms)
+        )
 
     def typical_values(self) -> Values:
         """One row, of each feature's median or commonest value."""

@@ -12,6 +12,7 @@ from linclf.inputs.values import Values
 from linclf.model.explain import feature_position, importances
 from linclf.model.model import Model
 from linclf.plots.canvas import colour, legend, name_ticks, short, spell_ticks
+from linclf.plots.summaries import draw_words
 
 _PANELS, _LEVELS, _CLASSES = 6, 20, 6
 _CURVE_STEPS, _PAIR_STEPS, _PAIR_CELLS = 400, 150, 20_000_000
@@ -24,10 +25,18 @@ def draw_effects(axes: Axes, model: Model, title: str, features: list[str]) -> N
     if len(set(inputs)) < len(inputs):
         raise InputError("invalid_feature", "`feature` names one feature twice. Choose two.")
     if len(inputs) == 2:
+        if any(model.encoder.inputs[at].keeps_text for at in inputs):
+            raise InputError(
+                "invalid_feature", "A text is in no pair. Name it alone for its words."
+            )
         effects.draw_pair(axes, *effects.variables_of_pair(*inputs))
         return
     ranked = inputs or np.argsort(-np.array(importances(model)), kind="stable").tolist()[:_PANELS]
+    if model.encoder.inputs[ranked[0]].keeps_text:
+        draw_words(axes, model, title, ranked[0])
+        return
     ranked = [at for at in ranked if inputs or effects.has_terms(at)]
+    ranked = [at for at in ranked if not model.encoder.inputs[at].keeps_text]
     variables = list(dict.fromkeys(v for at in ranked for v in effects.variables_of(at)))[:_PANELS]
     figure, columns = axes.figure, min(len(variables), 2 if len(variables) == 4 else 3)
     axes.remove()

@@ -64,11 +64,16 @@ def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | N
 
 def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, int | None]:
     across, up = (feature_position(model, name) if name else None for name in (x, y))
-    if len(model.features) == 1:
-        return 0, None
+    ranked = np.argsort(-np.array(importances(model)), kind="stable").tolist()
+    ranked = [at for at in ranked if not model.encoder.inputs[at].keeps_text]
+    if not ranked or {across, up} - {None, *ranked}:
+        raise InputError(
+            "invalid_feature", "A text has no axis. Its words are in the effects plot."
+        )
+    if len(ranked) == 1:
+        return ranked[0], None
     if across is not None and across == up:
         raise InputError("invalid_feature", "`x` and `y` name the same feature. Choose two.")
-    ranked = np.argsort(-np.array(importances(model)), kind="stable").tolist()
     free = [at for at in ranked if at not in (across, up)]
     if across is None and up is None:
         return min(free[:2]), max(free[:2])

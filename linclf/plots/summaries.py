@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from linclf.errors import counted
-from linclf.model.explain import importance
+from linclf.errors import InputError, counted, quoted
+from linclf.model.explain import importance, importances, strongest_words
 from linclf.model.model import Model
 from linclf.model.report import Metrics
 from linclf.plots.canvas import colour, legend, name_ticks, short
@@ -34,16 +34,19 @@ def draw_confusion(axes: Axes, metrics: Metrics, title: str) -> None:
 
 
 def draw_weights(axes: Axes, model: Model, title: str) -> None:
-    columns, entries = zip(*model.encoder.weight_names().items(), strict=True)
+    if not (named := model.encoder.weight_names()):
+        draw_words(axes, model, title, int(np.argmax(importances(model))))
+        return
+    columns, entries = list(named), list(named.values())
     weights, spellings = (
-        model.state.coefficients[:, list(columns)].T,
+        model.state.coefficients[:, columns].T,
         model.description.origin.spellings,
     )
     sizes = np.abs(weights).max(axis=1)
     if model.sample:
         # A large weight that few rows touch matters little.
         design = model.encoder.design(model.sample[0])
-        sizes *= np.sqrt(design.moments(np.full(len(design), 1 / len(design)))[1])[list(columns)]
+        sizes *= np.sqrt(design.moments(np.full(len(design), 1 / len(design)))[1])[columns]
     most = _BARS if weights.shape[1] == 1 else _BARS * 3 // 5
     largest = np.argsort(-sizes, kind="stable")[:most]
     shown, rows = weights[largest], np.arange(len(largest))
@@ -89,3 +92,26 @@ def draw_importance(axes: Axes, model: Model, title: str) -> None:
     axes.grid(axis="x")
     part = f" (largest {len(shown)} of {len(ranked):,})" if len(shown) < len(ranked) else ""
     axes.figure.suptitle(f"Importance in {short(title, 36)}{part}")
+
+
+def draw_words(axes: Axes, model: Model, title: str, feature: int) -> None:
+    """The strongest words of each class, or of the first few."""
+    name = model.features[feature]
+    classes = [entry for entry in strongest_words(model) if entry.feature == name][: _BARS // 2]
+    if not classes:
+        raise InputError("no_effect", f"The model knows no whole word of {quoted(name)}.")
+    bars, words = [], list[str]()
+    for at, entry in enumerate(classes):
+        shown = entry.words[: _BARS // len(classes)]
+        rows = range(len(words), len(words) + len(shown))
+        bars.append(axes.barh(rows, [word.score for word in shown], color=colour(at)))
+        words += [short(word.word, 30) for word in shown]
+    axes.set_yticks(range(len(words)), words, fontsize=9)
+    axes.set(xlabel="Added to the class's score, by the word alone", ylim=(len(words) - 0.4, -0.6))
+    legend(
+        axes,
+        bars,
+        model.description.origin.spellings[: len(bars)],
+        short(model.training.target, 20),
+    )
+    axes.figure.suptitle(f"Words of {short(name, 24)} in {short(title, 32)}")

@@ -33,6 +33,7 @@ _PROBED_VALUES, _GLANCED_VALUES = 300, 60
 _STRAY_WORDS = 1_000
 # So few distinct values may be codes, and more are measurements.
 _FEW_CODES, _SPELLED_VALUES = 20, 4 * FEW_VALUES
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _WITH_UNIT = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s?((?:[^\W\d]|°)[^\s\d]{0,11}[23]?)\s*")
 
 
@@ -241,15 +242,14 @@ class Cells:
 
     @cached_property
     def _is_prose(self) -> bool:
-        return sum(value.count(" ") for value in self._probe) > 5 * len(self._probe)
+        # In a script without spaces, a word has about two characters.
+        words = sum(x.count(" ") + 1 + len(_UNSPACED.findall(x[:100])) // 2 for x in self._probe)
+        return words > (6 if len(self.values) <= FEW_VALUES else 4) * len(self._probe)
 
     def _kind(self, column: Column) -> Kind:
         distinct, present = column.profile.distinct, len(self.codes) - column.profile.missing
         if self._are_dates:
             return "date"
-        seen_once = int(np.count_nonzero(self._counts == 1))
-        if distinct > 20 and (
-            2 * distinct > present or (self._is_prose and 10 * seen_once > present)
-        ):
+        if distinct > 20 and (2 * distinct > present or self._is_prose):
             return "text"
         return "text" if distinct == present >= 8 else "category"

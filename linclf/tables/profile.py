@@ -175,11 +175,11 @@ class ColumnProfile(BaseModel):
     )
 
     @model_validator(mode="after")
-    def _dates_may_help(self) -> Self:
-        """Converts a stored profile from when dates were always left out."""
-        if self.left_out_because == "date":
-            self.left_out_because, self.suspected = None, "date"
-            self.kind = "date"
+    def _dates_and_text_may_help(self) -> Self:
+        """Converts a stored profile from when they were always left out."""
+        if self.left_out_because in ("date", "free text"):
+            self.kind = "date" if self.left_out_because == "date" else "text"
+            self.left_out_because, self.suspected = None, self.left_out_because
         return self
 
     @property

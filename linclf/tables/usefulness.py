@@ -29,15 +29,28 @@ def judge(column: Column, is_unnamed_first: bool) -> None:
     elif profile.kind == "date":
         profile.suspected = None if profile.declared else "date"
     elif profile.kind == "text":
-        has_spaces = any(" " in entry.value for entry in profile.values)
-        is_unique = profile.distinct > 0.9 * present
-        profile.left_out_because = "identifier" if is_unique and not has_spaces else "free text"
+        _judge_text(profile, present, has_id_name)
     elif profile.declared or present <= 3:
         return
     elif profile.kind == "number":
         _judge_numbers(profile, column.data.to_numpy(), has_id_name, is_unnamed_first)
     elif has_id_name and profile.distinct == present:
         profile.left_out_because = "identifier"
+
+
+def _judge_text(profile: ColumnProfile, present: int, has_id_name: bool) -> None:
+    if profile.declared:
+        return
+    cells = [entry.value for entry in profile.values]
+    are_codes = (
+        all(cell.isascii() and " " not in cell for cell in cells)
+        and profile.distinct > 0.9 * present
+    )
+    # Numbered codes predict too, in a file that is sorted by class.
+    if are_codes and (has_id_name or all(any(map(str.isdigit, cell)) for cell in cells)):
+        profile.left_out_because = "identifier"
+    else:
+        profile.suspected = "identifier" if are_codes else "free text"
 
 
 def _judge_numbers(

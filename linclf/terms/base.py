@@ -1,10 +1,11 @@
 """What every kind of term offers."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from linclf.arrays import Floats
+from linclf.arrays import Floats, Ints
 from linclf.documents import Document
 from linclf.graph import Graph
 from linclf.inputs.values import Values
@@ -85,3 +86,18 @@ class Term(Document, ABC):
     def row_cells(self) -> int:
         """About how many weights one row touches."""
         return len(self.parts)
+
+    @property
+    def size(self) -> int:
+        """Its memory beside its weights, in units of one weight."""
+        return len(self.parts)
+
+    def word_scores(self, weights: Floats) -> tuple[list[str], Floats]:
+        """If it reads text: common words, and their (words, neurons) scores."""
+        return [], weights[:0]
+
+    def word_contributions(
+        self, values: Values, weights: Floats, neurons: Ints
+    ) -> list[Counter[str]]:
+        """If it reads text: for each row, what each word adds to the score of that row's neuron."""
+        return []

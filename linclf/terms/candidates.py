@@ -1,6 +1,6 @@
 """The variables that terms may be built on: the inputs, and the parts of their dates."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from linclf.arrays import Floats, Ints, seeded_rows
+from linclf.errors import InputError, listed
 from linclf.inputs.base import Input
 from linclf.inputs.date import DateInput
 from linclf.inputs.values import Columns
@@ -15,7 +16,9 @@ from linclf.tables.dates import DAY
 from linclf.terms.base import Term
 from linclf.terms.date_parts import YEAR_DAYS, DatePart
 from linclf.terms.encoder import Encoder
+from linclf.terms.ngrams import NGrams
 from linclf.terms.relevance import helps_later_rows, predicts
+from linclf.terms.vocabulary import LEAST_ROWS
 
 _DATES_WITH_GAPS = 8
 # Over a shorter span, the season would only be the time under another name.
@@ -48,7 +51,8 @@ def find_candidates(
     found = [
         Candidate(at, len(each.level_names))
         for at, each in enumerate(inputs)
-        if at not in dates and (each.name not in suspects or predicts(columns.column(at), labels))
+        if not (at in dates or each.keeps_text)
+        and (each.name not in suspects or predicts(columns.column(at), labels))
     ]
     parts = []
     for at, date in dates.items():
@@ -68,8 +72,10 @@ def find_candidates(
             parts.append(Candidate(DatePart(part="gap", inputs=[later, earlier]), 0, True))
     sample = columns.picked(seeded_rows(len(columns), 10_000))
     found += [part for part in parts if _varies(part.values(sample))]
+    if found or columns.texts:
+        return found
     # A model needs a term, even where nothing helps.
-    return found or [Candidate(DatePart(part="weekday", inputs=[0]) if 0 in dates else 0)]
+    return [Candidate(DatePart(part="weekday", inputs=[0]) if 0 in dates else 0)]
 
 
 def _varies(values: Floats) -> bool:
@@ -90,11 +96,12 @@ class Numbering:
         inputs: list[Input],
         candidates: list[Candidate],
         used: Iterable[int],
+        texts: Iterable[int],
         suspects: Collection[str],
     ) -> Self:
         """An input that the recipe asked for stays, even with no term."""
         sources = {at: candidates[at].source for at in sorted(used)}
-        needed = {own for at in sources for own in candidates[at].inputs}
+        needed = {own for at in sources for own in candidates[at].inputs}.union(texts)
         kept = [at for at, each in enumerate(inputs) if at in needed or each.name not in suspects]
         renumbered = {old: new for new, old in enumerate(kept)}
         parts, positions = list[DatePart](), {}
@@ -108,7 +115,18 @@ class Numbering:
                 )
         return cls(kept, parts, positions)
 
-    def encoder(self, inputs: list[Input], terms: list[Term]) -> Encoder:
+    def encoder(
+        self, inputs: list[Input], terms: list[Term], texts: Mapping[int, NGrams]
+    ) -> Encoder:
+        terms = terms + [
+            term.model_copy(update={"variable": self.kept.index(at)}) for at, term in texts.items()
+        ]
+        if not any(term.parts for term in terms):
+            raise InputError(
+                "no_features",
+                f"Nothing in {listed([each.name for each in inputs])} occurs in {LEAST_ROWS} rows "
+                "or more, so there is nothing to learn from. Add rows, or another column.",
+            )
         kept, filled = [inputs[at] for at in self.kept], [term for term in terms if term.parts]
         return Encoder.model_validate(
             {"inputs": kept, "date_parts": self.date_parts, "terms": filled}

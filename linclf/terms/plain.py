@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 
-from linclf.arrays import Ints, median
+from linclf.arrays import median
 from linclf.inputs.base import Input
 from linclf.inputs.values import Columns
+from linclf.learning.additive import BinnedRows
+from linclf.terms.auto.texts import useful_texts
 from linclf.terms.candidates import Numbering, find_candidates
 from linclf.terms.curves import Curve, Curves
 from linclf.terms.date_parts import DatePart
@@ -27,17 +29,20 @@ _CYCLE_KNOTS = {
 def plain_encoder(
     inputs: list[Input],
     columns: Columns,
-    labels: Ints,
+    rows: BinnedRows,
     suspects: Collection[str],
     standardize: bool,
 ) -> Encoder:
+    labels = rows.labels
     candidates = find_candidates(inputs, columns, labels, suspects)
     used = [
         at
         for at, candidate in enumerate(candidates)
         if not candidate.is_optional or predicts(candidate.values(columns), labels)
-    ] or [0]
-    numbering = Numbering.of(inputs, candidates, used, suspects)
+    ]
+    texts = useful_texts(inputs, columns, rows, suspects, needs_one=not used, is_alone=True)
+    used = used if used or texts else list(range(len(candidates)))[:1]
+    numbering = Numbering.of(inputs, candidates, used, texts, suspects)
     numbers, sizes, curves = [], {}, []
     for at, position in numbering.positions.items():
         source = candidates[at].source
@@ -57,4 +62,5 @@ def plain_encoder(
 
     linear = Linear.of(dict(each_column(learn, numbers, len(columns))))
     one_hot = OneHot(variables=list(sizes), sizes=list(sizes.values()))
-    return numbering.encoder(inputs, [linear, one_hot, Curves(curves=curves)])
+    ngrams = {at: text.term for at, text in texts.items()}
+    return numbering.encoder(inputs, [linear, one_hot, Curves(curves=curves)], ngrams)

@@ -39,7 +39,7 @@ def binned_rows(
     counted = 0 if examples.weights is None else min(examples.weights[kept].sum(), _COUNTED_ROWS)
     scale = max(learned.sum() / np.square(learned).sum(), counted / learned.sum())
     labels = np.ascontiguousarray(examples.labels[subset])
-    return BinnedRows(labels, scale * weights_of(subset), len(by_class))
+    return BinnedRows.of(labels, scale * weights_of(subset), len(by_class))
 
 
 def fit_automatic(

@@ -34,7 +34,10 @@ def table_warnings(examples: Examples, encoder: Encoder | None = None) -> list[s
     for column in (column for column in plan.features if column.name in used):
         if cell := unsettled_cell(column):
             found.append(unsettled_order(column.name, cell))
-        if plan.suspects.get(column.name) in ("identifier", "row number"):
+        if (
+            plan.suspects.get(column.name) in ("identifier", "row number")
+            and column.kind == "number"
+        ):
             found.append(
                 f"Column {quoted(column.name)} looks like an identifier, but predicts the target, "
                 "so it was kept. If it only shows how the rows were numbered, put it in `exclude`."
@@ -104,7 +107,7 @@ def _leaks(examples: Examples) -> list[str]:
         f"Column {quoted(column.name)} alone gives the answer away. If it is not known "
         "before the outcome, put it in `exclude`."
         for column in examples.plan.features
-        if gives_away(column.name)
+        if column.kind != "text" and gives_away(column.name)
     ][:_MOST_OF_A_KIND]
 
 

@@ -1,10 +1,11 @@
 """A table's labelled rows under a recipe, ready to be read in any split."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, Texts
 from linclf.errors import InputError, LimitError, quoted
 from linclf.inputs.base import SET_ASIDE, Input
 from linclf.inputs.kinds import input_type
@@ -20,6 +21,9 @@ from linclf.workflows.recipe import Plan, Recipe
 
 Subset = Ints | slice
 
+# A character gives about two n-grams, of twelve bytes each.
+_BYTES_A_CHARACTER = 24
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -31,6 +35,7 @@ class Examples:
     weights: Floats | None
     without_label: int
     other_labels: int
+    limits: Limits
 
     def table_rows(self, subset: Subset) -> Ints | None:
         if isinstance(subset, slice):
@@ -54,7 +59,13 @@ class Examples:
             return learned, values
 
         inputs, arrays = zip(*each_column(learn, self.plan.features, len(self.labels)), strict=True)
-        return list(inputs), Columns(arrays)
+        texts = {
+            at: each.texts(self.table.column(each.name))
+            for at, each in enumerate(inputs)
+            if each.keeps_text
+        }
+        check_texts(texts.values(), self.limits)
+        return list(inputs), Columns(arrays, texts)
 
 
 def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
@@ -86,12 +97,22 @@ def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
             f"{width:,} weights for each of {len(classes.labels):,} classes are past the limit of "
             f"{limits.max_model_bytes:,} bytes. Use fewer features or classes.",
         )
-    left_out = (int(np.count_nonzero(labels == kind)) for kind in (NO_LABEL, OTHER_LABEL))
-    return Examples(table, plan, classes, rows, kept, weights, *left_out)
+    without_label, other_labels = (
+        int(np.count_nonzero(labels == kind)) for kind in (NO_LABEL, OTHER_LABEL)
+    )
+    return Examples(table, plan, classes, rows, kept, weights, without_label, other_labels, limits)
 
 
 def check_matrix(rows: int, features: int, classes: int, limits: Limits) -> None:
-    if (size := 8 * rows * (features + classes)) > limits.max_matrix_bytes:
+    _check_size(8 * rows * (features + classes), limits)
+
+
+def check_texts(texts: Iterable[Texts], limits: Limits) -> None:
+    _check_size(_BYTES_A_CHARACTER * sum(sum(map(len, column)) for column in texts), limits)
+
+
+def _check_size(size: int, limits: Limits) -> None:
+    if size > limits.max_matrix_bytes:
         raise LimitError(
             "matrix_too_large",
             f"Encoded, these rows need {size:,} bytes, and the limit is "

@@ -140,7 +140,7 @@ class Recipe(Strict):
             f"Column {quoted(column.name)} holds text, so each distinct value is a category, and "
             "new values say nothing."
             for column in features
-            if column.kind == "text"
+            if column.kind == "text" and column.name in codes
         ]
         guessed = {c.name for c in profile.columns if reasons.get(c.name) == c.left_out_because}
         suspects = {

@@ -62,7 +62,7 @@ class Split:
         """Encodes the rows, once for all trials with the same terms. None if the fit does that."""
         if trial.learns_penalties:
             return None
-        settings, labels = trial.settings, self.examples.labels[self.kept]
+        settings = trial.settings
         key = (
             (trial.pairs, str(settings.class_weight))
             if trial.terms == "auto"
@@ -74,7 +74,11 @@ class Split:
             else:
                 suspects = self.examples.plan.suspects
                 encoder = plain_encoder(
-                    self._inputs, self.rows(self.kept), labels, suspects, settings.standardize
+                    self._inputs,
+                    self.rows(self.kept),
+                    binned_rows(self.examples, self.kept, self.kept, settings),
+                    suspects,
+                    settings.standardize,
                 )
             held_out = None if self.held is None else self._encode(encoder, self.held)
             self._encoded[key] = Encoded(encoder, self._encode(encoder, self.kept), held_out)

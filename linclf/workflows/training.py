@@ -16,7 +16,7 @@ from linclf.model.report import Evaluation, Training
 from linclf.tables.reader import as_table
 from linclf.terms.scorer import Scorer
 from linclf.workflows.doubts import table_warnings
-from linclf.workflows.examples import gather
+from linclf.workflows.examples import check_texts, gather
 from linclf.workflows.metrics import measure, weak_model_warnings
 from linclf.workflows.new_rows import OpenFile, labelled_rows
 from linclf.workflows.recipe import Recipe
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     LabelledRows = TableLike | OpenFile | list[Any]
 
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 100_000
+# Fewer new rows leave the importances as they were.
+_IMPORTANCE_ROWS = 200
 
 
 def train(
@@ -83,7 +85,7 @@ def train(
         importances=Scorer(encoder, run.state.coefficients).importances(sample[0]),
     )
     costs = np.array(run.costs), np.array(run.validation_costs)
-    return Model(description, run.state, *costs, sample)
+    return Model(description, run.state, *costs, _without_texts(*sample))
 
 
 def update(
@@ -98,6 +100,7 @@ def update(
 ) -> Model:
     """A new model that has learned on from `model`'s weights, with the features frozen."""
     new, before = labelled_rows(model, data, limits), model.training
+    check_texts(new.values.texts.values(), limits)
     is_automatic = before.automatic_learning_rate and learning_rate is None
     changes = {
         "epochs": epochs,
@@ -123,12 +126,13 @@ def update(
         }
     )
     changed: dict[str, Any] = {"training": training}
-    if model.sample:
-        changed["importances"] = Scorer(model.encoder, run.state.coefficients).importances(
-            model.sample[0]
+    if len(new.labels) >= _IMPORTANCE_ROWS:
+        scorer = Scorer(model.encoder, run.state.coefficients)
+        changed["importances"] = scorer.importances(
+            new.values[seeded_rows(len(new.labels), _SAMPLE_ROWS)]
         )
     description = model.description.model_copy(update=changed)
-    sample = model.sample or _sample(new.values, new.labels, len(model.features))
+    sample = model.sample or _without_texts(*_sample(new.values, new.labels, len(model.features)))
     return Model(description, run.state, np.array(run.costs), np.empty(0), sample)
 
 
@@ -164,3 +168,8 @@ def _doubts(run: Run) -> list[str]:
 def _sample(rows: Rows, labels: Ints, inputs: int) -> tuple[Values, Ints]:
     picked = seeded_rows(len(rows), min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // inputs, 100)))
     return rows[picked], labels[picked]
+
+
+def _without_texts(values: Values, labels: Ints) -> tuple[Values, Ints]:
+    """No model keeps a training text."""
+    return Values(values.matrix), labels

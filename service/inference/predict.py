@@ -43,6 +43,8 @@ def answer(served: Served, values: Values, options: PredictOptions) -> dict[str,
         result["probabilities"] = prediction.probabilities
     if "reasons" in include:
         result["reasons"] = prediction.reasons.tolist()
+    if model.reads_text and {"reasons", "contributions"}.intersection(include):
+        result["words"] = prediction.words
     if "contributions" in include:
         _check_answer_size(prediction.scores.size * len(model.features), _CONTRIBUTIONS)
         named = [

@@ -37,6 +37,12 @@ class Rows(BaseModel):
     )
 
 
+class DecidingWord(BaseModel):
+    feature: str
+    word: str
+    support: float = Field(description="What it adds to the score, towards the row's label")
+
+
 class Prediction(BaseModel):
     model: str
     version: int
@@ -53,4 +59,7 @@ class Prediction(BaseModel):
     bias: list[float] | None = None
     reasons: list[list[str]] | None = Field(
         default=None, description="The three features that spoke most for each row's label"
+    )
+    words: list[list[DecidingWord]] | None = Field(
+        default=None, description="With reasons or contributions, if the model reads text"
     )

@@ -187,7 +187,7 @@ def _set(connection: sa.Connection, name: str, **values: Any) -> None:
 
 
 def _details(model: Model, parent: int | None) -> VersionDetails:
-    explained = explain_weights(model, with_pairs=False)
+    explained = explain_weights(model, named_only=True)
     names = [variable.name for variable in model.encoder.variables]
     return VersionDetails(
         **dict(model.training),
@@ -196,7 +196,9 @@ def _details(model: Model, parent: int | None) -> VersionDetails:
         categorical=[each.name for each in model.encoder.inputs if each.level_names],
         pairs=[[names[at] for at in table.variables] for table in model.encoder.weight_tables()],
         weight_names=[weight.name for weight in explained.weights],
-        weights=[*map(list, zip(*(w.standardized for w in explained.weights), strict=True))],
+        weights=[
+            [w.standardized[at] for w in explained.weights] for at in range(len(explained.bias))
+        ],
         bias=explained.bias,
     )
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -245,9 +246,10 @@ def test_the_additive_gradient_agrees_with_finite_differences(classes):
             (0, 1), "c", random.normal(size=(2, 5)), random.normal(size=(3, 4)), np.ones(6), 1
         ),
     ]
-    rows = BinnedRows(np.arange(60, dtype=np.int32) % classes, random.random(60) + 0.5, classes)
+    rows = BinnedRows.of(np.arange(60, dtype=np.int32) % classes, random.random(60) + 0.5, classes)
+    rows = replace(rows, offsets=random.normal(size=(1, len(rows.prior), 60)))
     objective = AdditiveObjective(components, bins.get, rows)
-    weights = random.normal(0, 0.3, (len(objective.slopes), 14))
+    weights = random.normal(0, 0.3, (len(objective.slopes), 15))
     gradient = objective.at(weights)[1]
     for at in np.ndindex(weights.shape):
         (nudge := np.zeros_like(weights))[at] = 1e-6

@@ -1,7 +1,7 @@
 """From training rows to automatic terms, and to their weights under the learned penalties."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,16 +9,17 @@ from linclf.arrays import Floats, Ints, seeded_rows
 from linclf.inputs.base import Input
 from linclf.inputs.values import Columns
 from linclf.learning.additive import AdditiveFit, AdditiveObjective, BinnedRows, Bins, Table
-from linclf.learning.rules import neuron_count
 from linclf.terms.auto.grids import Grid, Resolution
 from linclf.terms.auto.search import Search, table_bins
-from linclf.terms.candidates import Numbering, find_candidates
+from linclf.terms.auto.texts import useful_texts
+from linclf.terms.candidates import Candidate, Numbering, find_candidates
 from linclf.terms.curves import Curve, Curves
 from linclf.terms.one_hot import OneHot
 from linclf.terms.pairs import Axis, Pairs
 from linclf.threads import each_column
 
 DEFAULT_PAIRS = 40
+_SIGNIFICANT = 2.5  # in standard errors
 # Terms and penalties are chosen on this many rows, and then weighted on all.
 _SEARCH_ROWS = 150_000
 # Bounds that keep wide tables, and many classes, quick to train and small to load.
@@ -58,43 +59,69 @@ class AutomaticTerms:
         wishes: Wishes,
         after_step: Callable[[], None],
     ) -> None:
-        self._candidates = candidates = find_candidates(
-            inputs, columns, rows.labels, wishes.suspects
+        self._candidates = find_candidates(inputs, columns, rows.labels, wishes.suspects)
+        self._resolution = _resolution(
+            len(columns), max(len(self._candidates), 1), len(rows.prior), wishes.is_penalised
         )
-        neurons, picked = neuron_count(rows.classes), seeded_rows(len(columns), _SEARCH_ROWS)
-        resolution = _resolution(len(columns), len(candidates), neurons, wishes.is_penalised)
+        binned = each_column(
+            lambda each: self._binned(each, columns), self._candidates, len(columns)
+        )
+        self._grids, all_bins = [grid for grid, _ in binned], [bins for _, bins in binned]
+        needs_one = all(candidate.is_optional for candidate in self._candidates)
+        self._texts = useful_texts(
+            inputs, columns, rows, wishes.suspects,
+            needs_one=needs_one, is_alone=not self._candidates, after_step=after_step,
+        )  # fmt: skip
+        self._run_search(all_bins, rows, wishes, after_step)
+        # A text that helps alone may add nothing to the other columns.
+        significance = dict(zip(self._texts, self._search.factor_significance, strict=True))
+        needed = {
+            at: text
+            for at, text in self._texts.items()
+            if significance[at] > _SIGNIFICANT or inputs[at].name not in wishes.suspects
+        }
+        if len(needed) < len(self._texts) and (needed or not needs_one):
+            self._texts = needed
+            self._run_search(all_bins, rows, wishes, after_step)
+        self._kinds: dict[Table, set[str]] = {}
+        for component in self._search.components:
+            self._kinds.setdefault(component.table, set()).add(component.kind)
+        used = {at for table in self._kinds for at in table}
+        self._numbering = Numbering.of(inputs, self._candidates, used, self._texts, wishes.suspects)
+        ngrams = {at: text.term for at, text in self._texts.items()}
+        self.encoder = self._numbering.encoder(
+            inputs, [self._one_hot(), self._curves(), self._pairs()], ngrams
+        )
 
-        def grid_of(at: int) -> tuple[Grid, Bins]:
-            values, levels = candidates[at].values(columns), candidates[at].levels
-            grid = (
-                Grid.of_levels(values, levels, resolution)
-                if levels
-                else Grid.of_numbers(values, resolution)
+    def _binned(self, candidate: Candidate, columns: Columns) -> tuple[Grid, Bins]:
+        values = candidate.values(columns)
+        if candidate.levels:
+            grid = Grid.of_levels(values, candidate.levels, self._resolution)
+        else:
+            grid = Grid.of_numbers(values, self._resolution)
+        return grid, grid.bins(values)
+
+    def _run_search(
+        self, bins: list[Bins], rows: BinnedRows, wishes: Wishes, after_step: Callable[[], None]
+    ) -> None:
+        if texts := list(self._texts.values()):
+            offsets = np.array([text.held_scores for text in texts])
+            bins, rows = (
+                [own[texts[0].held] for own in bins],
+                replace(rows[texts[0].held], offsets=offsets),
             )
-            return grid, grid.bins(values)
-
-        self._grids, self._bins = zip(
-            *each_column(grid_of, range(len(candidates)), len(columns)), strict=True
-        )
-        self._rows, self._is_sampled = rows, not isinstance(picked, slice)
+        self._bins, self._rows, picked = bins, rows, seeded_rows(len(rows.labels), _SEARCH_ROWS)
         self._search = Search(
-            candidates, self._grids, [bins[picked] for bins in self._bins], rows[picked], after_step
+            self._candidates, self._grids, [own[picked] for own in bins], rows[picked], after_step
         )
-        affordable = _PAIR_WEIGHTS // (neurons * (resolution.pair_bins + 1) ** 2)
+        affordable = _PAIR_WEIGHTS // (len(rows.prior) * (self._resolution.pair_bins + 1) ** 2)
         pairs = (
             min(DEFAULT_PAIRS, affordable)
             if wishes.pairs is None
             else min(wishes.pairs, 4 * affordable)
         )
-        self._search.run(pairs, with_details=wishes.is_penalised)
-        self._kinds: dict[Table, set[str]] = {}
-        for component in self._search.components:
-            self._kinds.setdefault(component.table, set()).add(component.kind)
-        used = {at for table in self._kinds for at in table}
-        self._numbering = Numbering.of(inputs, candidates, used, wishes.suspects)
-        self.encoder = self._numbering.encoder(
-            inputs, [self._one_hot(), self._curves(), self._pairs()]
-        )
+        if self._candidates or len(texts) > 1:
+            self._search.run(pairs, with_details=wishes.is_penalised)
 
     def _tables_of(self, kind: str) -> list[Table]:
         return [table for table, kinds in self._kinds.items() if kind in kinds]
@@ -135,10 +162,14 @@ class AutomaticTerms:
 
     def final_fit(self) -> AdditiveFit:
         """On all the rows, from where the search ended."""
-        return AdditiveFit(self._objective(self._bins, self._rows), self._search.bias)
+        return AdditiveFit(self._objective(self._bins, self._rows), self._search.tail)
 
     def objective_on(self, columns: Columns, rows: BinnedRows) -> AdditiveObjective:
         """For rows that were held out."""
+        offsets = np.empty((len(self._texts), len(rows.prior), len(columns)))
+        for offset, (at, text) in zip(offsets, self._texts.items(), strict=True):
+            offset[:] = text.scores(columns.text(at)).T
+        rows = replace(rows, prior=self._rows.prior, offsets=offsets)
         pairs = zip(self._grids, self._candidates, strict=True)
         return self._objective(
             [grid.bins(candidate.values(columns)) for grid, candidate in pairs], rows
@@ -157,7 +188,13 @@ class AutomaticTerms:
             first, second = (self._side_bins(at) for at in table)
             cells = tables[table].reshape(-1, len(first), len(second))
             parts.append(cells[:, first][:, :, second].reshape(len(cells), -1))
-        return np.hstack([*parts, fit.weights[:, -1:]])
+        bias = fit.weights[:, -1] + self._rows.prior
+        for factor, text in zip(
+            fit.objective.factors(fit.weights), self._texts.values(), strict=True
+        ):
+            parts.append(factor * text.coefficients[:, :-1])
+            bias += factor * text.coefficients[:, -1]
+        return np.hstack([*parts, bias[:, None]])
 
     def _bin_for_no_value(self, at: int) -> int:
         """Where training always had a number, no value counts as the median."""

@@ -64,8 +64,10 @@ class Search:
         self._candidates, self._grids, self._bins, self._rows = candidates, grids, bins, rows
         self._after_step = after_step
         self.components: list[Component] = []
-        shares = np.log(np.bincount(rows.labels, rows.weights, rows.classes) + 0.5)
-        self.bias = np.diff(shares) if rows.classes == 2 else shares - shares.mean()
+        self.factor_significance = np.zeros(len(rows.offsets))
+        self.tail = np.zeros((len(rows.prior), len(rows.offsets) + 1))
+        # Every factor starts at zero, as the coefficients do.
+        self.tail[0, :-1] = -1
 
     def run(self, most_pairs: int, with_details: bool) -> None:
         mains = [
@@ -75,14 +77,14 @@ class Search:
         for candidate, own in zip(self._candidates, mains, strict=True):
             (waiting if candidate.is_optional else wanted).extend(own)
         straight = [component for component in wanted if component.kind != "bend"]
-        fit = self._fit(straight or [replace(mains[0][0], variance=1e-9)])
+        fit = self._fit(straight)
         bends = self._needed_bends([component for component in wanted if component.kind == "bend"])
         self.components = straight + bends
         # With bends it starts from zero again, or the lines would keep what the bends fit better.
         if not bends:
             self._settle(fit)
         self._settle(self._fit(self.components))
-        added = self._helpful(waiting) or ([] if wanted else mains[0])
+        added = self._helpful(waiting) or ([] if wanted or len(self._rows.offsets) else mains[0])
         self._add(added + (self._details(self.components + added) if with_details else []))
         pairs = self._pairs(most_pairs)
         newly_used = {at for pair in pairs for at in pair.table} - {
@@ -96,7 +98,7 @@ class Search:
         )
 
     def _fit(self, components: Sequence[Component]) -> AdditiveFit:
-        fit = AdditiveFit(self.objective(components), self.bias)
+        fit = AdditiveFit(self.objective(components), self.tail)
         for _ in islice(fit.steps(_TOLERANCE), _STEPS):
             self._after_step()
         self._slopes, self._curvatures = fit.objective.slopes, fit.objective.curvatures()
@@ -104,7 +106,7 @@ class Search:
 
     def _settle(self, fit: AdditiveFit) -> None:
         fit.update_penalties()
-        self.bias = fit.finish()
+        self.tail, self.factor_significance = fit.finish(), fit.factor_significance()
 
     def _add(self, components: list[Component]) -> None:
         if components:

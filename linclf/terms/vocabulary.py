@@ -1,0 +1,56 @@
+"""Which n-grams of a text column are kept, and how far each is scaled."""
+
+import numpy as np
+
+from linclf.arrays import Texts, seeded_rows
+from linclf.terms.ngrams import NGrams, in_batches
+from linclf.terms.tokens import Hashes, HashIndex, Stretches, cut
+from linclf.threads import each
+
+# A rarer n-gram teaches little, and could give away whose text it came from.
+LEAST_ROWS = 3
+_LONGEST = 40
+_SAMPLE_CHARACTERS = 8_000_000
+# Bounds on the n-grams, and on their weights over all classes.
+_MOST, _MOST_WEIGHTS, _LEAST = 200_000, 6_000_000, 1_000
+
+
+def learn_ngrams(texts: Texts, neurons: int) -> NGrams | None:
+    """Scaled by inverse document frequency. None if no n-gram is common enough."""
+    characters = sum(map(len, texts))
+    texts = texts[seeded_rows(len(texts), len(texts) * _SAMPLE_CHARACTERS // max(characters, 1))]
+    batches = each(
+        lambda rows: _once_a_row(cut(texts[rows])), list(in_batches(texts)), 10 * characters
+    )
+    hashes, rows = np.unique(np.concatenate([seen for _, seen in batches]), return_counts=True)
+    kept = np.flatnonzero(rows >= LEAST_ROWS)
+    kept = kept[np.argsort(-rows[kept], kind="stable")][
+        : np.clip(_MOST_WEIGHTS // neurons, _LEAST, _MOST)
+    ]
+    if not len(kept):
+        return None
+    index, spellings = HashIndex(hashes[kept]), np.full(len(kept), "", object)
+    is_spelled, is_word = np.zeros(len(kept), bool), np.zeros(len(kept), bool)
+    for stretches, _ in batches:
+        known, positions = index.find(stretches.hashes)
+        where = np.full(len(kept), -1)
+        where[positions] = known
+        new = np.flatnonzero((where >= 0) & ~is_spelled)
+        spellings[new], is_word[new] = stretches.spell(where[new]), where[new] < stretches.words
+        is_spelled[new] = True
+    scales = np.log((1 + len(texts)) / (1 + rows[kept])) + 1
+    return NGrams(
+        variable=0,
+        words=spellings[is_word].tolist(),
+        characters=spellings[~is_word].tolist(),
+        scales=np.concatenate([scales[is_word], scales[~is_word]]).round(4).tolist(),
+    )
+
+
+def _once_a_row(stretches: Stretches) -> tuple[Stretches, Hashes]:
+    """Also the hash of each n-gram, as often as it has rows."""
+    is_short = stretches.ends - stretches.starts <= _LONGEST
+    hashes, rows = stretches.hashes[is_short], stretches.rows[is_short].astype(np.uint64)
+    # With the row mixed in, only repeats within a row are equal.
+    order = np.argsort(mixed := hashes + rows)
+    return stretches, hashes[order[np.append(True, np.diff(mixed[order]) != 0)[: len(order)]]]
