@@ -58,7 +58,8 @@ def test_the_examples_print_what_the_page_shows(page, servers, tmp_path, monkeyp
     text, variables = page.read_text(), {}
     if "localhost:8000" in text:
         text = text.replace("localhost:8000", f"localhost:{servers('linclf-data').port}")
-    shutil.copy(DOCS / "customers.csv", tmp_path)
+    for table in DOCS.glob("*.csv"):
+        shutil.copy(table, tmp_path)
     if "@sonar.all-data.csv" in text:
         shutil.copy(public("sonar.all-data.csv"), tmp_path)
     monkeypatch.chdir(tmp_path)

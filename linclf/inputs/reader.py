@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain, cycle
+from itertools import chain
 from operator import getitem
 from typing import Any
 
@@ -46,10 +46,13 @@ class Reader:
         self.takes_only_numbers = not others
         self._numbers, self._others = numbers, others
         self._pick_numbers, self._pick_others = picker(numbers), picker(others)
-        self._in_order = np.argsort(numbers + others)
+        self._in_order = picker(np.argsort(numbers + others).tolist())
         self._texts = [at for at in others if inputs[at].keeps_text]
         self._marked = [at for at in numbers if inputs[at].markers]
-        self._low, self._high = np.array([each.usual_range for each in inputs]).T.copy()
+        # Shaped like one row, which spares numpy its broadcasting.
+        self._low, self._high = (
+            np.array([[each.usual_range for each in inputs]]).T.swapaxes(1, 2).copy()
+        )
 
     def read(self, data: Any) -> Values:
         """A DataFrame by column name, an array, a list of rows, or one row by name."""
@@ -68,12 +71,13 @@ class Reader:
         try:
             if not _JSON_NUMBERS.issuperset(map(type, chain.from_iterable(cells))):
                 cells = [[self.inputs[at].read(row[at]) for at in self._numbers] for row in rows]
-            matrix = np.array(cells, np.float64)
             if self._others:
-                words = chain.from_iterable(map(self._pick_others, rows))
-                read = np.fromiter(map(getitem, cycle(self._remembered), words), np.float64)
-                both = np.concatenate([matrix, read.reshape(len(rows), -1)], axis=1)
-                matrix = both.take(self._in_order, axis=1)
+                known, pick, in_order = self._remembered, self._pick_others, self._in_order
+                cells = [
+                    in_order((*numbers, *map(getitem, known, pick(row))))
+                    for numbers, row in zip(cells, rows, strict=True)
+                ]
+            matrix = np.array(cells, np.float64)
         except (TypeError, OverflowError):
             # A list in place of a cell, or a whole number past any float, for its input to refuse.
             matrix = np.array([list(map(_read, self.inputs, row)) for row in rows], np.float64)

@@ -50,7 +50,7 @@ class Linear(Term):
     def _arrays(self) -> tuple[Ints | slice, Floats, Floats, Floats]:
         are_first = self.variables == list(range(self.width))
         columns = slice(self.width) if are_first else np.array(self.variables)
-        return columns, np.array(self.fill), np.array(self.centre), np.array(self.scale)
+        return columns, np.array([self.fill]), np.array([self.centre]), np.array([self.scale])
 
     def encode(self, values: Values) -> Dense:
         columns, fill, centre, scale = self._arrays

@@ -90,7 +90,7 @@ class NGrams(Term):
 
     def word_scores(self, weights: Floats) -> tuple[list[str], Floats]:
         """A word's score is what it gets as a whole text, so that its characters count too."""
-        words = self.words[:_COMMON_WORDS]
+        words = [word for word in self.words if " " not in word][:_COMMON_WORDS]
         return words, self.encode_texts(np.array(words or [""], object)).scores(weights)[
             : len(words)
         ]

@@ -17,6 +17,7 @@ class Scorer:
     def __init__(self, encoder: Encoder, coefficients: Floats) -> None:
         """`coefficients` are (neurons, the encoder's width + 1), with the bias last."""
         self.encoder, self.bias = encoder, coefficients[:, -1].copy()
+        self._bias_row = self.bias[None]
         zeros = np.zeros(len(coefficients))
         self.weights = [np.vstack([coefficients[:, at].T, zeros]).copy() for at in encoder.columns]
         self._most_rows = max(_ONE_STRETCH_CELLS // (encoder.row_cells * len(self.bias)), 1)
@@ -29,7 +30,7 @@ class Scorer:
         return np.vstack(parts)
 
     def _scores(self, values: Values) -> Floats:
-        scores = self.bias
+        scores = self._bias_row
         for block, weights in zip(self.encoder.blocks(values), self.weights, strict=True):
             scores = scores + block.scores(weights)
         if np.count_nonzero(np.isfinite(scores)) < scores.size:

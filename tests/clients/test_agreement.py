@@ -13,7 +13,8 @@ import tritonclient.http as triton
 import linclf
 from linclf.client import Client
 from linclf.model.onnx_export import to_onnx
-from tests.support.tables import each_public_table, public
+from tests.support.server import refused
+from tests.support.tables import each_public_table, messages, public
 from tests.support.tensors import run_onnx, texts, triton_inputs
 
 
@@ -22,7 +23,9 @@ def test_every_way_in_gives_the_same_labels(server, entry, tmp_path):
     path, name = public(entry["file"]), f"agree-{entry['file']}"
     dataset = server.upload(name, path)
     algorithm = "logistic" if entry["rows"] % 4 else "adaline_sgd"
-    version = server.train(name, name, entry["target"], algorithm=algorithm)
+    # ONNX takes no text.
+    texts_in_it = [column["name"] for column in dataset["columns"] if column["kind"] == "text"]
+    version = server.train(name, name, entry["target"], algorithm=algorithm, exclude=texts_in_it)
     frame, features = linclf.read_table(path), version["features"]
     labels = server.predict(name, json.loads(frame.to_json(orient="records")))["labels"]
     assert len(labels) == entry["rows"] and len(set(labels)) > 1
@@ -69,3 +72,45 @@ def test_onnx_keeps_the_digits_that_float32_loses(classes):
     outputs = run_onnx(exported, frame)
     np.testing.assert_allclose(outputs["probabilities"], model.predict_proba(frame), atol=1e-12)
     assert outputs["label"].tolist() == model.predict(frame).tolist()
+
+
+def test_text_dates_curves_and_pairs_agree_by_every_way_in(server, name, tmp_path):
+    random, frame = np.random.default_rng(0), messages(3_000, noise=0.2)
+    days = pd.Series(
+        pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 200, 3_000), "D")
+    )
+    frame = frame.assign(
+        a=random.normal(size=3_000), b=random.normal(size=3_000), day=days.dt.strftime("%d.%m.%Y")
+    )
+    frame.loc[(frame.a * frame.b > 0.7) | (days.dt.weekday == 6), "y"] = "other"
+    frame.loc[::50, ["note", "a", "day"]] = None
+    with Client(server.url) as client:
+        client.upload(frame, name, replace=True)
+        version = client.train(name, name, "y")
+        assert version["features"] == ["note", "a", "b", "day"] and ["a", "b"] in version["pairs"]
+        answer = client.predict(name, frame, include=["scores", "reasons"])
+        client.export(name, tmp_path / "model.npz")
+        assert client.importance(name)["features"][0]["importance"] > 0
+        for kind in ("importance", "effects", "weights", "decision-regions"):
+            assert client.plot(name, kind).startswith(b"\x89PNG")
+        for feature in ("note", "day", ["a", "b"], ["day", "a"]):
+            assert client.plot(name, "effects", feature=feature).startswith(b"\x89PNG")
+    np.testing.assert_allclose(
+        linclf.load(tmp_path / "model.npz").decision_function(frame), answer.scores
+    )
+
+    query = {"include": "reasons"}
+    scored = server.post(
+        f"/models/{name}/predict-csv", content=frame.to_csv(index=False), params=query
+    )
+    scored = pd.read_csv(io.BytesIO(scored.content), keep_default_na=False)
+    assert scored["prediction"].tolist() == answer.labels
+    assert scored.filter(like="reason_").to_numpy().tolist() == answer.reasons
+    assert scored["words"][1] == " | ".join(entry["word"] for entry in answer.words[1])
+
+    arrays = {x: frame[x].to_numpy() if x in "ab" else texts(frame[x]) for x in version["features"]}
+    with triton.InferenceServerClient(f"127.0.0.1:{server.port}") as client:
+        np.testing.assert_allclose(
+            client.infer(name, triton_inputs(arrays)).as_numpy("scores"), answer.scores
+        )
+    refused(server.get(f"/models/{name}/export?format=onnx"), 422, "not_exportable", "'note'")

@@ -97,8 +97,10 @@ def test_noise_gets_almost_no_pairs_and_no_confidence():
     tables = [drawn(lambda f: 0, 2_000, 20, seed) for seed in range(6)]
     models = [fitted(learned) for learned, _ in tables]
     assert sum(len(pairs_of(model)) for model in models) <= 3
-    for model, (_, fresh) in zip(models, tables, strict=True):
-        assert log_loss(fresh["y"], model.predict_proba(fresh)) < np.log(2) + 0.012
+    fresh = tables[0][1]
+    assert (
+        np.mean([log_loss(fresh["y"], x.predict_proba(fresh)) for x in models]) < np.log(2) + 0.01
+    )
 
 
 def test_having_no_value_has_a_weight():

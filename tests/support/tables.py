@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from linclf.tables.profile import ReadOptions
@@ -70,3 +71,27 @@ def blobs(rows, features, classes, seed=0):
     random = np.random.default_rng(seed)
     y = np.arange(rows) % classes
     return random.normal(size=(rows, features)) + random.normal(size=(classes, features))[y], y
+
+
+# Words of spam, words of other messages, words of any, and what stands between words.
+LANGUAGES = {
+    "english": ("prize winner claim cash", "lunch meeting mum home", "the and is you a to", " "),
+    "chinese": ("中奖 免费 领取 现金", "午饭 开会 妈妈 回家", "你 的 今天 我们 一个 请 在", ""),
+    "thai": ("รางวัล ฟรี เงินสด ด่วน", "ข้าว ประชุม แม่ บ้าน", "คุณ ที่ วันนี้ เรา และ ใน ของ", ""),
+    "emoji": ("💰 🎁 🤑 🏆", "🍜 📅 👩 🏠", "🙂 👍 ok hi ✨ 😀 so oh hm", " "),
+}  # fmt: skip
+
+
+def messages(rows, language="english", noise=0.0, seed=0):
+    """A `note` and its `y`, of which the share `noise` is wrong."""
+    random, (*words, space) = np.random.default_rng(seed), LANGUAGES[language]
+    spam, ham, common = (each.split() for each in words)
+    is_spam = random.random(rows) < 0.4
+    notes = [
+        space.join(
+            random.permutation([*random.choice(spam if x else ham, 2), *random.choice(common, 7)])
+        )
+        for x in is_spam
+    ]
+    is_spam ^= random.random(rows) < noise
+    return pd.DataFrame({"note": notes, "y": np.where(is_spam, "spam", "ham")})

@@ -75,7 +75,7 @@ class TextModel:
         return np.delete(np.arange(len(self._rows.labels)), held)
 
     def _held_out_scores(self, folds: list[Ints]) -> Floats:
-        """(neurons, the folds' rows), less the scores of knowing nothing. It chooses the penalty."""
+        """(neurons, held rows), less the scores of knowing nothing. It chooses the penalty."""
         self._latest, kept, held = self._fit(), self._others(folds[0]), self._rows[folds[0]]
         best, first = np.inf, np.empty(0)
         # From strong to weak, each from the last fit, until a weaker one gains little.
