@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from linclf.model.npz import load, save
     from linclf.tables.reader import read_table
     from linclf.workflows.estimator import AdditiveClassifier
-    from linclf.workflows.recipe import FoldedRecipe, Recipe, TuningRecipe
+    from linclf.workflows.grid import TuningRecipe
+    from linclf.workflows.recipe import FoldedRecipe, Recipe
     from linclf.workflows.training import evaluate, train, update
     from linclf.workflows.tuning import cross_validate, tune
 
@@ -51,7 +52,8 @@ _HOMES = {
     "model.model": ("Model",),
     "model.npz": ("load", "save"),
     "tables.reader": ("read_table",),
-    "workflows.recipe": ("FoldedRecipe", "Recipe", "TuningRecipe"),
+    "workflows.recipe": ("FoldedRecipe", "Recipe"),
+    "workflows.grid": ("TuningRecipe",),
     "workflows.training": ("evaluate", "train", "update"),
     "workflows.tuning": ("cross_validate", "tune"),
 }

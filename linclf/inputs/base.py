@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from linclf.arrays import Floats, Texts
+from linclf.arrays import Floats, Texts, median
 from linclf.documents import Document
 from linclf.graph import Graph
 from linclf.tables.columns import Coded, ColumnData, as_coded, from_arrow
-from linclf.tables.keys import plain_number
+from linclf.tables.keys import key, plain_number
 from linclf.tables.numbers import LARGEST
 from linclf.tables.profile import ColumnProfile, FileOptions
 
@@ -101,9 +101,8 @@ class Input(Document, ABC):
         return f"{value:.6g}"
 
     def concern(self, is_set_aside: bool) -> Concern:
-        if is_set_aside:
-            return Concern("filled_in", "a word that is no value", "It counts as missing.")
-        raise NotImplementedError
+        """For a cell that is set aside, or else for one outside the `usual_range`."""
+        return Concern("filled_in", "a cell that it cannot use", "It counts as no value.")
 
     def refusal(self, shown: str) -> tuple[str, str]:
         """The code and the words for a cell that cannot be read."""
@@ -133,6 +132,38 @@ class Input(Document, ABC):
     def markers(self) -> list[float]:
         """The numbers, such as -999, that mean no value."""
         return [float(n) for marker in self.missing if (n := plain_number(marker)) is not None]
+
+
+class Quantity(Input, ABC):
+    """An input whose values have an order."""
+
+    words: list[str] = Field(description="Keys of the words that training found among its values")
+    low: float = Field(ge=-LARGEST, le=LARGEST)
+    high: float = Field(ge=-LARGEST, le=LARGEST)
+    median: float = Field(ge=-LARGEST, le=LARGEST)
+
+    @staticmethod
+    def statistics(present: Floats) -> dict[str, Any]:
+        seen = present if len(present) else np.zeros(1)
+        return {"low": float(seen.min()), "high": float(seen.max()), "median": median(seen)}
+
+    @property
+    def seen_range(self) -> tuple[float, float]:
+        return self.low, self.high
+
+    @property
+    def typical(self) -> float:
+        return self.median
+
+    def _widened(self, margin: float) -> tuple[float, float]:
+        return max(self.low - margin, -LARGEST), min(self.high + margin, LARGEST)
+
+    def _set_aside_if_known(self, value: float, cell: object) -> float:
+        return SET_ASIDE if math.isinf(value) and key(cell) in self._words else value
+
+    @cached_property
+    def _words(self) -> frozenset[str]:
+        return frozenset(self.words)
 
 
 def read_distinct(cells: Coded, read: Callable[[Any], float]) -> Floats:

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from linclf.arrays import Floats, median
+from linclf.arrays import Floats
 from linclf.graph import Graph
-from linclf.inputs.base import SET_ASIDE, Concern, Input, TextReader, read_distinct
+from linclf.inputs.base import Concern, Quantity, TextReader, read_distinct
 from linclf.tables.columns import Coded, ColumnData, as_coded, from_arrow, without_markers
 from linclf.tables.dates import (
     DAY,
@@ -21,22 +21,18 @@ from linclf.tables.dates import (
     spell_date,
 )
 from linclf.tables.keys import key
-from linclf.tables.numbers import LARGEST, UNREADABLE, parse_number
+from linclf.tables.numbers import UNREADABLE, parse_number
 from linclf.tables.profile import ColumnProfile, FileOptions
 
 _REMEMBERED_WORDS = 1_000
 _CENTURY = 36_525 * DAY
 
 
-class DateInput(Input):
+class DateInput(Quantity):
     group: ClassVar[str] = "dates"
 
     kind: Literal["date"] = "date"
     day_first: bool | None = Field(description="Unset if training's dates did not settle it")
-    words: list[str] = Field(description="Keys of the cells that were no dates in training")
-    low: float = Field(ge=-LARGEST, le=LARGEST)
-    high: float = Field(ge=-LARGEST, le=LARGEST)
-    median: float = Field(ge=-LARGEST, le=LARGEST)
 
     @classmethod
     def learn(cls, column: ColumnProfile, cells: ColumnData, missing: list[str]) -> Self:
@@ -54,8 +50,7 @@ class DateInput(Input):
         seconds = draft.read_column(cells)
         odd = as_coded(cells[np.flatnonzero(np.isinf(seconds))])
         words = [key(odd.values[at]) for at in np.unique(odd.codes)[:_REMEMBERED_WORDS]]
-        present = seconds[np.isfinite(seconds)] if np.isfinite(seconds).any() else np.zeros(1)
-        seen = {"low": present.min(), "high": present.max(), "median": median(present)}
+        seen = cls.statistics(seconds[np.isfinite(seconds)])
         return cls(**dict(draft) | seen | {"words": [*words, *map(key, column.stray_words)]})
 
     def read(self, cell: object, day_first: bool | None = None) -> float:
@@ -70,7 +65,7 @@ class DateInput(Input):
         seconds = parse_date(text, bool(self.day_first if day_first is None else day_first))
         if seconds == UNREADABLE and (number := parse_number(text, ".")) != UNREADABLE:
             seconds = float(from_numbers(np.array([number]))[0])
-        return SET_ASIDE if seconds == UNREADABLE and key(cell) in self.words else seconds
+        return self._set_aside_if_known(seconds, cell)
 
     def read_column(self, cells: ColumnData) -> Floats:
         if isinstance(cells, Coded):
@@ -101,18 +96,10 @@ class DateInput(Input):
         return read_text
 
     @property
-    def seen_range(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    @property
     def usual_range(self) -> tuple[float, float]:
         """Later dates are what a model is for, so only a wild one is reported."""
         margin = max(self.high - self.low, _CENTURY / 4)
-        return max(self.low - margin, -LARGEST), min(self.high + margin, LARGEST)
-
-    @property
-    def typical(self) -> float:
-        return self.median
+        return self._widened(margin)
 
     def spell(self, value: float) -> str:
         spelled = spell_date(value)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from linclf.arrays import Floats, median
+from linclf.arrays import Floats
 from linclf.graph import Graph
-from linclf.inputs.base import SET_ASIDE, Concern, Input, TextReader
+from linclf.inputs.base import Concern, Quantity, TextReader
 from linclf.tables.columns import Coded, ColumnData, without_markers
 from linclf.tables.decimal_marks import AMBIGUOUS, proven_mark
 from linclf.tables.keys import key
@@ -27,32 +27,25 @@ from linclf.tables.profile import ColumnProfile, DecimalMark, FileOptions
 _LARGEST_FRACTION = 1.5
 
 
-class NumberInput(Input):
+class NumberInput(Quantity):
     group: ClassVar[str] = "numbers"
     takes_numbers: ClassVar[bool] = True
 
     kind: Literal["number"] = "number"
     decimal: DecimalMark
     unit: str | None = Field(description="What followed the training file's numbers")
-    words: list[str] = Field(description="Keys of the words that training found among them")
-    low: float = Field(ge=-LARGEST, le=LARGEST)
-    high: float = Field(ge=-LARGEST, le=LARGEST)
-    median: float = Field(ge=-LARGEST, le=LARGEST)
 
     @classmethod
     def learn(cls, column: ColumnProfile, cells: ColumnData, missing: list[str]) -> Self:
         assert not isinstance(cells, Coded)
         present = cells[~np.isnan(cells)] if column.missing else cells
-        present = present if len(present) else np.zeros(1)
         return cls(
             name=column.name,
             missing=missing,
             decimal=column.decimal or ".",
             unit=column.unit,
             words=[key(word) for word in column.stray_words],
-            low=float(present.min()),
-            high=float(present.max()),
-            median=median(present),
+            **cls.statistics(present),
         )
 
     def read(
@@ -69,8 +62,7 @@ class NumberInput(Input):
             return math.nan
         else:
             number = self._parse(str(cell), mark or self.decimal, is_declared)
-            if number == UNREADABLE and key(cell) in self._words:
-                return SET_ASIDE
+            number = self._set_aside_if_known(number, cell)
         return math.nan if number in self.markers else number
 
     def _parse(self, text: str, mark: DecimalMark, is_declared: bool) -> float:
@@ -83,10 +75,6 @@ class NumberInput(Input):
             other = parse_number(text, other_mark(mark)) * scale
             number = other if self._is_plausible(other) or "." in text else number
         return number if scale == 1 else round(number, 10) if scale == 100 else UNREADABLE
-
-    @cached_property
-    def _words(self) -> frozenset[str]:
-        return frozenset(self.words)
 
     @cached_property
     def _plausible_sizes(self) -> tuple[float, float]:
@@ -126,17 +114,9 @@ class NumberInput(Input):
         return read_text
 
     @property
-    def seen_range(self) -> tuple[float, float]:
-        return self.low, self.high
-
-    @property
     def usual_range(self) -> tuple[float, float]:
         margin = self.high - self.low or abs(self.high) or 1.0
-        return max(self.low - margin, -LARGEST), min(self.high + margin, LARGEST)
-
-    @property
-    def typical(self) -> float:
-        return self.median
+        return self._widened(margin)
 
     def concern(self, is_set_aside: bool) -> Concern:
         if is_set_aside:

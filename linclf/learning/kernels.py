@@ -1,5 +1,5 @@
 # mypy: disable-error-code="untyped-decorator"
-"""The compiled loops. They share one file because numba's cache watches only a function's own."""
+"""The rules' loops. They share one file because numba's cache watches only a function's own."""
 
 import math
 from typing import Any
@@ -351,37 +351,3 @@ def add_sparse_gram(
                 _add_row(gram, column, numbers, codes, i, times)
                 if entries:
                     _add_sparse(gram, column, starts, columns, values, i, times)
-
-
-@_inlined
-def _dot(rows: Floats, at: int, vector: Floats) -> float:
-    total = 0.0
-    for j in range(len(vector)):
-        total += rows[at, j] * vector[j]
-    return total
-
-
-_HISTORY = _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR, _INT
-
-
-@njit(_HISTORY, **OPTIONS)
-def lbfgs_first_loop(
-    direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
-) -> None:
-    """Of the two-loop recursion. The arrays are rings, to which `count` steps have been added."""
-    for age in range(min(count, len(steps))):
-        at = (count - 1 - age) % len(steps)
-        share = shares[at] = _dot(steps, at, direction) / products[at]
-        for j in range(len(direction)):
-            direction[j] -= share * changes[at, j]
-
-
-@njit(_HISTORY, **OPTIONS)
-def lbfgs_second_loop(
-    direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
-) -> None:
-    for age in range(min(count, len(steps)) - 1, -1, -1):
-        at = (count - 1 - age) % len(steps)
-        share = shares[at] - _dot(changes, at, direction) / products[at]
-        for j in range(len(direction)):
-            direction[j] += share * steps[at, j]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from linclf.arrays import Floats
-from linclf.learning import kernels
+from linclf.learning import two_loop
 from linclf.learning.design import State
 from linclf.learning.objective import Objective
 
@@ -55,9 +55,9 @@ def minimise(
     shares, scale = np.empty(memory), 1.0
     while True:
         direction = gradient.flatten()
-        kernels.lbfgs_first_loop(direction, steps, changes, products, shares, count)
+        two_loop.first_loop(direction, steps, changes, products, shares, count)
         direction = scale * solve(direction.reshape(weights.shape)).ravel()
-        kernels.lbfgs_second_loop(direction, steps, changes, products, shares, count)
+        two_loop.second_loop(direction, steps, changes, products, shares, count)
         step = -direction.reshape(weights.shape)
         gain = -float(np.vdot(step, gradient))
         if not gain > max(tolerance, 1e-15) * cost:

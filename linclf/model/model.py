@@ -138,9 +138,6 @@ class Model:
         scaled = self.validation_costs * (learned.rows / max(held_out.rows, 1) if held_out else 1)
         if self.training.solver == "stochastic":
             return scaled
-        if self.training.hyperparameters.l2 is None:
-            # This fit starts where the choice of terms ended, so nothing is known of its start.
-            return scaled
         # A batch's cost is taken before its step, and at zero weights every row costs the same.
         return np.concatenate([self.costs[:1], scaled[:-1]])
 

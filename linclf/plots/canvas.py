@@ -114,13 +114,13 @@ def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None =
     )  # fmt: skip
 
 
-def name_ticks(axes: Axes, side: Literal["x", "y"], names: list[str]) -> None:
+def name_ticks(axes: Axes, side: Literal["x", "y"], names: list[str], room: int = 40) -> None:
     """Of more names than fit, evenly spaced ones."""
     ticks = range(len(names))[spread(len(names), _TICKS)]
     labels = [short(names[at], 22) for at in ticks]
     if side == "y":
         axes.set_yticks(ticks, labels)
-    elif sum(map(len, labels)) > 40:
+    elif sum(map(len, labels)) > room:
         axes.set_xticks(ticks, labels, rotation=40, ha="right", rotation_mode="anchor")
     else:
         axes.set_xticks(ticks, labels)

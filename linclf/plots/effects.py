@@ -94,7 +94,7 @@ class _Effects:
         variable, seen = self._encoder.variables[at], self._sample[:, at]
         axes.set(**{f"{side}label": short(variable.name, 36)})
         if names := variable.level_names[:_LEVELS]:
-            name_ticks(axes, side, names)
+            name_ticks(axes, side, names, room=18)
             return np.arange(len(names), dtype=float)
         seen = seen[~np.isnan(seen)]
         # One far value must not squeeze all the others into a corner.
@@ -115,7 +115,7 @@ class _Effects:
             if gaps.any() and not is_category:
                 axes.axhline(scores[-1, neuron], color=colour(neuron), linestyle=":")
         if gaps.any() and not is_category:
-            axes.set_title(f"Dotted: no value ({gaps.mean():.0%} of rows)", fontsize=8)
+            axes.set_title(f"Dotted: no value ({100 * gaps.mean():.2g}% of rows)", fontsize=8)
         density = axes.twinx()
         bins = np.append(x, len(x)) - 0.5 if is_category else np.linspace(x[0], x[-1], 41)
         counts = density.hist(seen[~gaps], bins.tolist(), color="#999999", alpha=0.35, rwidth=0.9)[

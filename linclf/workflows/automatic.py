@@ -1,5 +1,7 @@
 """The final fit of the default model: automatic terms under their learned penalties."""
 
+from itertools import chain
+
 import numpy as np
 
 from linclf.arrays import Floats
@@ -58,9 +60,14 @@ def fit_automatic(
     )
     with serial_blas():
         fit = terms.final_fit()
-        # As everywhere, an epoch's cost is taken before its step, and at the minimum it stays.
-        cost, steps = fit.cost, fit.steps(tolerance)
-        is_settled = False
+        # As everywhere, an epoch's cost is taken before its step, and the first is at zero
+        # weights. The first step goes to where the choice of terms ended.
+        cost = float(fit.objective.rows.weights.sum() * np.log(fit.objective.rows.classes))
+        steps, is_settled = (
+            chain([fit.cost] if fit.cost < cost else [], fit.steps(tolerance)),
+            False,
+        )
+        cost = max(cost, fit.cost)
         while len(costs) < limit and not (is_settled and tolerance):
             costs.append(cost)
             cost = next(steps, cost)

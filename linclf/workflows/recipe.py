@@ -1,33 +1,21 @@
 """What to train, and what that means for a given table."""
 
 from dataclasses import dataclass
-from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field
 
-from linclf.errors import InputError, LimitError, counted, listed, quoted
-from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, Terms, applies
+from linclf.errors import InputError, counted, quoted
+from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, Terms
 from linclf.limits import Limits
 from linclf.model.report import IgnoredColumn
 from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
 
-Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc"]
 Scalar = bool | int | float | str
 # Wording an error for each of a million wrong items would take seconds and gigabytes.
 Columns = Annotated[list[ColumnRef], Field(fail_fast=True)]
-Choices = Annotated[
-    list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
-]
 
 _TEXTBOOK_SETTINGS = {"l2", "learning_rate", "epochs", "batch_size", "average", "standardize"}
-
-DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
-    "logistic": {"l2": [None, 1.0, 0.01, 0.1, 10.0, 100.0]},
-    "adaline_gd": {"l2": [0.0, 10.0, 100.0]},
-    "adaline_sgd": {"activation": ["linear", "tanh"]},
-    "perceptron": {"average": [True, False]},
-}
 
 
 @dataclass(frozen=True)
@@ -206,75 +194,3 @@ class FoldedRecipe(Recipe):
                 "inapplicable_hyperparameter",
                 "Cross-validation holds out its own folds. Remove validation_fraction.",
             )
-
-
-class TuningRecipe(FoldedRecipe):
-    grid: Annotated[dict[str, Choices], Field(fail_fast=True)] | None = Field(
-        default=None,
-        description="Values to try for each hyperparameter, or for `algorithm`. Unset: a small "
-        "grid for the recipe's algorithm, or for all four if it names none.",
-    )
-    metric: Metric = "accuracy"
-
-    @model_validator(mode="after")
-    def _no_empty_axis(self) -> Self:
-        if empty := [name for name, values in (self.grid or {}).items() if not values]:
-            raise InputError("invalid_grid", f"The grid has no values for {listed(empty)}.")
-        return self
-
-    def check(self, profile: Profile, limits: Limits) -> None:
-        self.trials(limits)
-        self.plan(profile)
-
-    def trials(self, limits: Limits) -> list[Trial]:
-        base = self.hyperparameters.model_dump(exclude_unset=True, exclude={"validation_fraction"})
-        grids = self._grids(base)
-        if "validation_fraction" in (self.grid or {}):
-            raise InputError("invalid_grid", "validation_fraction cannot be tuned. Remove it.")
-        trials: dict[tuple[Algorithm, str], Trial] = {}
-        for algorithm, grid in grids.items():
-            # Among several algorithms, each skips the settings that are meant for another.
-            kept = {
-                name: values
-                for name, values in ({name: [value] for name, value in base.items()} | grid).items()
-                if applies(name, algorithm) or not any(applies(name, other) for other in grids)
-            }
-            for count, values in enumerate(product(*kept.values()), len(trials) + 1):
-                if count > limits.max_grid_size:
-                    raise LimitError(
-                        "grid_too_large",
-                        f"The grid has over {limits.max_grid_size} candidates. Try fewer values.",
-                    )
-                given = dict(zip(kept, values, strict=True))
-                trial = self._trial(algorithm, _grid_point(given), given)
-                trials.setdefault(
-                    (algorithm, trial.terms + trial.settings.model_dump_json()), trial
-                )
-        return list(trials.values())
-
-    def _grids(self, base: dict[str, Any]) -> dict[Algorithm, dict[str, list[Any]]]:
-        if self.grid is None:
-            named = "algorithm" in self.model_fields_set
-            return {
-                algorithm: {name: values for name, values in grid.items() if name not in base}
-                for algorithm, grid in DEFAULT_GRIDS.items()
-                if algorithm == self.algorithm or not named
-            }
-        grid: dict[str, list[Any]] = dict(self.grid)
-        algorithms = grid.pop("algorithm", [self.algorithm])
-        if unknown := [name for name in algorithms if name not in list(DEFAULT_GRIDS)]:
-            raise InputError(
-                "invalid_grid",
-                f"The grid names the algorithm {listed(unknown)}. Use {listed(DEFAULT_GRIDS)}.",
-            )
-        return dict.fromkeys(algorithms, grid)
-
-
-def _grid_point(given: dict[str, Any]) -> Hyperparameters:
-    try:
-        return Hyperparameters(**given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = "".join(f" for {name}" for name in first["loc"][:1])
-        reason = first["msg"].removeprefix("Value error, ")
-        raise InputError("invalid_grid", f"The grid is wrong{place}: {reason}") from None

@@ -17,8 +17,9 @@ from linclf.tables.reader import as_table
 from linclf.threads import in_order
 from linclf.workflows.doubts import table_warnings
 from linclf.workflows.examples import Examples, gather
+from linclf.workflows.grid import Metric, TuningRecipe
 from linclf.workflows.metrics import from_confusion, weak_model_warnings
-from linclf.workflows.recipe import FoldedRecipe, Metric, Recipe, Trial, TuningRecipe
+from linclf.workflows.recipe import FoldedRecipe, Recipe, Trial
 from linclf.workflows.split import Split
 from linclf.workflows.training import train
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from service.context import App
+from service.context import App, Context
 from service.models.cache import Served
 from service.names import VersionNumber
 from service.web.parameters import (
@@ -50,6 +50,13 @@ def _title(served: Served) -> str:
     return f"{served.name}, version {served.version}"
 
 
+async def _draw(
+    context: Context, name: str, options: ModelPicture, plot: str, *more: Any
+) -> Response:
+    served = await context.cache.get_current(name, options.version)
+    return await context.helper.draw(plot, options.format, served.model, _title(served), *more)
+
+
 def _legend(served: Served) -> str:
     model = served.model
     return f"v{served.version} {model.training.algorithm} η={model.state.learning_rate:g}"
@@ -76,9 +83,7 @@ async def plot_cost(name: ModelName, options: Annotated[CostOptions, Query()], c
 async def plot_decision_regions(
     name: ModelName, options: Annotated[RegionOptions, Query()], context: App
 ) -> Any:
-    served = await context.cache.get_current(name, options.version)
-    arguments = served.model, _title(served), options.x, options.y
-    return await context.helper.draw("regions:draw_regions", options.format, *arguments)
+    return await _draw(context, name, options, "regions:draw_regions", options.x, options.y)
 
 
 @router.get("/confusion", summary="The confusion matrix")
@@ -98,24 +103,18 @@ async def plot_confusion(
 async def plot_weights(
     name: ModelName, options: Annotated[ModelPicture, Query()], context: App
 ) -> Any:
-    served = await context.cache.get_current(name, options.version)
-    arguments = served.model, _title(served)
-    return await context.helper.draw("summaries:draw_weights", options.format, *arguments)
+    return await _draw(context, name, options, "summaries:draw_weights")
 
 
 @router.get("/importance", summary="The features, by how far each moves the scores")
 async def plot_importance(
     name: ModelName, options: Annotated[ModelPicture, Query()], context: App
 ) -> Any:
-    served = await context.cache.get_current(name, options.version)
-    arguments = served.model, _title(served)
-    return await context.helper.draw("summaries:draw_importance", options.format, *arguments)
+    return await _draw(context, name, options, "summaries:draw_importance")
 
 
 @router.get("/effects", summary="What a feature, or a pair, adds to the score")
 async def plot_effects(
     name: ModelName, options: Annotated[EffectOptions, Query()], context: App
 ) -> Any:
-    served = await context.cache.get_current(name, options.version)
-    arguments = served.model, _title(served), options.feature
-    return await context.helper.draw("effects:draw_effects", options.format, *arguments)
+    return await _draw(context, name, options, "effects:draw_effects", options.feature)

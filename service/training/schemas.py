@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from linclf.errors import InputError
 from linclf.learning.hyperparameters import Epochs, Positive, Strict
 from linclf.model.report import Candidate, Evaluation
-from linclf.workflows.recipe import FoldedRecipe, Recipe, TuningRecipe
+from linclf.workflows.grid import TuningRecipe
+from linclf.workflows.recipe import FoldedRecipe, Recipe
 from service.models.schemas import Version
 from service.names import Name
 
