@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -14,7 +15,7 @@ from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record, is_blank
 from linclf.tables.header import used_width
 from linclf.tables.layout import Layout
 from linclf.tables.source import Source, count_lines
-from linclf.tables.summaries import ROWS_AFTER_TOTALS, data_rows
+from linclf.tables.summaries import ROWS_AFTER_TOTALS, summary_rows
 
 _BATCH_BYTES = 4 << 20
 # Each column of each batch costs some Python, so wide tables take larger batches.
@@ -37,7 +38,6 @@ class Batch:
     is_last: bool
     is_first: bool
     skipped: dict[int, str] = field(default_factory=dict)
-    _kept: slice = field(default_factory=lambda: slice(None))
 
     @property
     def _dialect(self) -> Dialect:
@@ -55,18 +55,17 @@ class Batch:
             columns = [pa.array(cells, pa.string()) for cells in by_column]
         if self.is_last and not layout.keep_all_rows:
             marks = [layout.decimal_of(at) for at in range(count)]
-            kept = data_rows(columns, marks, self.is_first)
-            if kept != slice(0, len(columns[0])):
-                lines, self._kept = self.lines(), kept
-                self.skipped |= dict.fromkeys(set(lines) - set(lines[kept]), "a row of totals")
-                columns = [column[kept] for column in columns]
+            if totals := summary_rows(columns, marks, self.is_first):
+                lines, kept = self.lines(), np.delete(np.arange(len(columns[0])), totals)
+                self.skipped |= {lines[row]: "a row of totals" for row in totals}
+                columns = [column.take(kept) for column in columns]
         for line in sorted(short.keys() - self.skipped.keys()):
             raise self._ragged(line, short[line])
         return columns
 
     def lines(self) -> list[int]:
         """The line that each row of `cells` starts on."""
-        return [line for line, _ in self._rows()][self._kept]
+        return [line for line, _ in self._rows() if line not in self.skipped]
 
     def empty_rows(self, rows: int) -> int:
         """How many stand before or among the batch's `rows`."""

@@ -17,9 +17,14 @@ _TIME_NAME = re.compile(
     r"|(?:.*[\W_])?(?:created|updated|modified|joined|signup|registered|born|dob|ts|epoch|when)"
 )
 # Spreadsheet days from 1927 to 2064, YYYYMMDD, and Unix seconds to nanoseconds from 1979.
-_NAMED_RANGES = [(1e4, 6e4), (1.9e7, 2.1e7), *((3e8 * 1000**n, 3e9 * 1000**n) for n in range(4))]
+_NAMED_RANGES = [
+    (1e4, 6e4),
+    (1.9e7, 2.1e7),
+    (1.9e13, 2.1e13),
+    *((3e8 * 1000**n, 3e9 * 1000**n) for n in range(4)),
+]
 # Unix times from 2001 to 2033, and YYYYMMDD, which amounts seldom stay inside.
-_TELLING_RANGES = [(1.9e7, 2.1e7), (1e9, 2e9), (1e12, 2e12)]
+_TELLING_RANGES = [(1.9e7, 2.1e7), (1e9, 2e9), (1e12, 2e12), (1.9e13, 2.1e13)]
 
 
 def holds_date_numbers(column: Column) -> bool:

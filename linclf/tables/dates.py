@@ -24,11 +24,12 @@ _MONTHS = [
     )
 ]  # fmt: skip
 _CLOCK = re.compile(
-    r"(?:^|(?<=[ T_]))(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
+    r"(?:^|(?<=[ T_])|(?<=/\d{4}:))(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
     r" ?(?:Z|UTC|GMT|Uhr|[A-Z]{1,2}[SD]?T)? ?(?:([+-])(\d\d):?(\d\d)?)?( \d{4})?$",
     re.IGNORECASE,
 )
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)[T_ ]?(\d\d)(\d\d)(\d\d)(Z|[+-]\d{4})?")
 _YEAR_FIRST = re.compile(
     r"(\d{4})(?:([-/.])(\d\d?)\2(\d\d?)|-([01]\d)|[年년] ?(\d\d?)[月월] ?(?:(\d\d?)[日일])?)"
 )
@@ -52,6 +53,8 @@ def parse_date(text: str, day_first: bool) -> float:
     text, seconds = text.strip(), 0.0
     if len(text) > 60:
         return UNREADABLE
+    if compact := _COMPACT.fullmatch(text):
+        text = "{}-{}-{} {}:{}:{}{}".format(*compact.groups(""))
     if clock := _CLOCK.search(text):
         hour, minute, second, half, sign, zone_hours, zone_minutes, year = clock.groups()
         hours = int(hour) % 12 + 12 * (half in "pP") if half else int(hour)
@@ -60,7 +63,7 @@ def parse_date(text: str, day_first: bool) -> float:
         seconds = 3600 * hours + 60 * int(minute) + float((second or "0").replace(",", "."))
         if sign:
             seconds -= int(f"{sign}1") * (3600 * int(zone_hours) + 60 * int(zone_minutes or 0))
-        text = text[: clock.start()].rstrip("T_, ").removesuffix(" at") + (year or "")
+        text = text[: clock.start()].rstrip("T_,: ").removesuffix(" at") + (year or "")
         if not text:
             return seconds % DAY
     return DAY * _days(text, day_first) + seconds
@@ -128,7 +131,7 @@ def proven_day_first(cells: Iterable[str]) -> bool | None:
 
 
 def from_numbers(numbers: Floats) -> Floats:
-    """By their size: spreadsheet days, YYYYMMDD, or Unix time from seconds to nanoseconds."""
+    """By size: spreadsheet days, YYYYMMDD[hhmmss], or Unix time from seconds to nanoseconds."""
     size = np.abs(numbers)
     seconds: Floats = numbers / np.select(
         [size >= 1e17, size >= 1e14, size >= 1e11], [1e9, 1e6, 1e3], 1
@@ -139,6 +142,8 @@ def from_numbers(numbers: Floats) -> Floats:
     packed, codes = np.unique(numbers[is_digits].astype(int), return_inverse=True)
     days = [_days(f"{n // 10_000}-{n // 100 % 100}-{n % 100}", False) for n in packed.tolist()]
     seconds[is_digits] = DAY * np.array(days)[codes]
+    is_compact = (numbers >= 1.9e13) & (numbers < 2.1e13)
+    seconds[is_compact] = [parse_date(f"{n:.0f}", False) for n in numbers[is_compact].tolist()]
     return seconds
 
 

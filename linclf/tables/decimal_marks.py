@@ -9,6 +9,7 @@ from linclf.tables.profile import DecimalMark
 # Under the other mark, a cell like this is a thousand times larger or smaller.
 AMBIGUOUS = re.compile(r"\D*[1-9][0-9]{0,2}([.,])([0-9]{3})\D*")
 _WHOLE = re.compile(r"[^\d.,]*([0-9]{1,18})[^\d.,]*")
+_LEADING = re.compile(r"\D*([0-9]{1,3})[.,]")
 _LIST = re.compile(r"[0-9]{1,2}(?:, ?[1-9][0-9]?)+")
 _ENOUGH_VOTES = 5
 
@@ -38,7 +39,10 @@ def evident_mark(cells: Collection[str]) -> DecimalMark | None:
     # One bare number may be a marker such as 999, unless 2.620 shows that zeros are not cut.
     keeps_zeros = any(found[2].endswith("0") for found in marked)
     telling = [number for number in bare - {99, 100, 999} if number >= 10]
-    is_grouped = len(telling) > 1 or (keeps_zeros and max(telling, default=0) > 100)
+    # Else they must lie beyond the marked numbers, as 261 does not among 52.951 and 282.798.
+    largest = max(int(found[1]) for cell in cells if (found := _LEADING.match(cell)))
+    beyond = [number for number in telling if number > max(largest, 100)]
+    is_grouped = len(beyond) > 1 or (keeps_zeros and (len(telling) > 1 or bool(beyond)))
     return other_mark(mark) if is_grouped else None
 
 
@@ -61,5 +65,11 @@ def are_choices(cells: Collection[str]) -> bool:
         all(parts == sorted(set(parts)) for parts in lists)
         and len({parts[-1] for parts in lists}) > 1
         and min(options) > 0
+        and (max(map(len, lists)) > 2 or _has_single_choices(cells, options))
         and (max(options) <= len(options) + 1 or max(map(len, lists)) > 2)
     )
+
+
+def _has_single_choices(cells: Collection[str], options: set[int]) -> bool:
+    singles = {int(found[1]) for cell in cells if (found := _WHOLE.fullmatch(cell))}
+    return 2 * len(singles & options) >= len(options)

@@ -38,6 +38,10 @@ class Evidence:
         self._numbers: list[float] = []
         self._outliers = self._rounder = self._strangers = self._years = 0
         self._common_values = self._unfamiliar = 0
+        # Questions are sentences, and "Response" stands over several columns.
+        self._reads_as_headings = len(set(cells)) < len(cells) or any(
+            x.count(" ") > 1 for x in cells
+        )
         self._has_gap = not all(cell.strip() for cell in cells)
         # The ends of a wide table are where its label and identifier are.
         positions = range(len(cells))
@@ -65,7 +69,7 @@ class Evidence:
             # The share of values seen once is the chance that a row of data brings a new one.
             self._unfamiliar += 8 * max(seen_once, 1) <= len(column)
             self._strangers += 25 * (seen_once + 1) <= len(column) >= 10 * len(values)
-        elif not _is_measurement(cell):
+        elif not _is_measurement(cell) or (is_date(cell) and not any(map(is_date, measured))):
             self.words += 1
         else:
             self.numbers += 1
@@ -130,7 +134,11 @@ class Evidence:
             return False
         if self.words and not self.has_text_beside_words:
             return self.words > 1 or self._has_gap
-        return self.words > 1 or (self.words + self._unfamiliar > 1 and self._unfamiliar > 0)
+        return self.words > 1 or (
+            self.words + self._unfamiliar > 1
+            and self._unfamiliar > 0
+            and (self.words > 0 or self._has_gap or self._reads_as_headings)
+        )
 
 
 def find_top(records: list[Record]) -> int:
@@ -175,11 +183,15 @@ def _is_title(above: Record, below: Record, rows: list[Record]) -> bool:
     """Of two rows of words: whether the first is a title or group names, and not the header."""
     (line, cells), (next_line, names) = above, below
     filled = [key(name) for name in names if name.strip()]
-    if len(set(filled)) < len(filled):
+    # A survey's second row leaves a column blank that its first row names.
+    has_hole = any(a.strip() and not b.strip() for a, b in zip(cells[1:], names[1:], strict=False))
+    has_hole |= _filled(cells) > 2 and bool(cells[0].strip()) and not names[0].strip()
+    if has_hole or len(set(filled)) < len(filled):
         return False
 
     def is_prose(row: list[str]) -> bool:
-        return all(cell.startswith(" ") for cell in row[1:])
+        is_spaced = all(cell.startswith(" ") for cell in row[1:])
+        return is_spaced and any(" " in cell.strip() for cell in row)
 
     return _filled(cells) < len(filled) or (
         len(filled) == used_width(names) >= _filled(cells)
@@ -188,9 +200,9 @@ def _is_title(above: Record, below: Record, rows: list[Record]) -> bool:
             (next_line > line + 1 and rows[0][0] == next_line + 1 and "\n" not in "".join(cells))
             or (is_prose(cells) and not is_prose(names))
             or len(set(cells)) < len(cells)
-            or any(cell.rstrip().endswith(":") or ": " in cell for cell in cells)
+            or sum(cell.rstrip().endswith(":") or ": " in cell for cell in cells) == 1
             or sum(map(_is_measurement, cells)) == 1
-            or any(map(is_date, cells[:_COLUMNS]))
+            or sum(map(is_date, cells[:_COLUMNS])) == 1
         )
     )
 

@@ -33,6 +33,7 @@ _PROBED_VALUES, _GLANCED_VALUES = 300, 60
 _STRAY_WORDS = 1_000
 # So few distinct values may be codes, and more are measurements.
 _FEW_CODES, _SPELLED_VALUES = 20, 4 * FEW_VALUES
+_LETTERED = re.compile(r"\s*[0-9]+ ?([A-Z])\s*")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 _WITH_UNIT = re.compile(r"\s*[-+]?[0-9][0-9.,]*\s?((?:[^\W\d]|°)[^\s\d]{0,11}[23]?)\s*")
 
@@ -114,13 +115,19 @@ class Cells:
             is_whole = not (numbers[present] % 1).any()
             if (is_usual and (is_whole or recur)) or (is_whole and numbers[padded].max() >= 1e15):
                 return True
+        # Seats and flats: B is billions only beside M, a currency or a fraction.
+        letters = [found[1] for x in self._probe if (found := _LETTERED.fullmatch(x))]
+        if 2 * len(letters) > len(self._probe) and "B" in letters and "M" not in letters:
+            return True
         if len(self.values) > _SPELLED_VALUES:
             return False
         if recur and len(self.values) <= _FEW_CODES:
             qualified = [bool(QUALIFIED.fullmatch(value)) for value in self._probe] & present
             if self._counts[qualified].sum() > 1:
                 return True
-        return are_choices(self._probe) or (recur and self._are_versions())
+        return (not self.declared_mark and are_choices(self._probe)) or (
+            recur and self._are_versions()
+        )
 
     def _are_versions(self) -> bool:
         """1.1 beside 1.10, both common. A column of prices would also hold 1.05 or 2.00."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 
 from linclf.errors import InputError, LimitError, counted
 from linclf.limits import Limits
@@ -96,6 +97,7 @@ def decide_layout(
         data_line += 1 + count_lines("".join(first).encode())
         if _has_row_names(first, body, head):
             first = ["", *first]
+        second_header: list[str] = []
         for _ in range(0 if options.keep_all_rows else _SECOND_HEADERS):
             if not _starts_with_second_header(body, first, expected):
                 break
@@ -103,9 +105,14 @@ def decide_layout(
                 f"Skipped line {body[0][0]} as units or a second header. Set `keep_all_rows` to "
                 "keep it."
             )
+            second_header = second_header or body[0][1]
             data_line, body = body[1][0], body[1:]
         count = max(used_width(cells[: len(first)]) for _, cells in [(0, first), *body])
-        names = column_names(first[:count])
+        # Under a survey's question of several columns, only the second header names the rest.
+        below = chain(second_header, repeat(""))
+        names = column_names(
+            [a if a.strip() else b for a, b in zip(first[:count], below, strict=False)]
+        )
     else:
         body = records[top:]
         width = common_width(body) if len(body) > 2 else len(first)

@@ -1,5 +1,6 @@
 """Rows of totals, known by their summing the other rows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,11 +25,13 @@ _WORDS = frozenset(
 )  # fmt: skip
 
 
-def data_rows(columns: Sequence[pa.Array], marks: Sequence[DecimalMark], is_whole: bool) -> slice:
-    """The rows without any totals at either end. Unless `is_whole`, more rows stand above."""
+def summary_rows(
+    columns: Sequence[pa.Array], marks: Sequence[DecimalMark], is_whole: bool
+) -> list[int]:
+    """Totals at either end, with their subtotals. Unless `is_whole`, more rows stand above."""
     count = len(columns[0])
     if count < 3:
-        return slice(0, count)
+        return []
     ends = range(max(count - 1 - ROWS_AFTER_TOTALS, 2), count)
     positions = sorted({*range(len(columns))[:_COLUMNS], *range(len(columns))[-2:]})
     cells = {row: [columns[at][row].as_py() for at in positions] for row in [0, *ends]}
@@ -52,10 +55,28 @@ def data_rows(columns: Sequence[pa.Array], marks: Sequence[DecimalMark], is_whol
             return sum(terms) >= 2 or (has_gap and not is_all)
         if not is_all:
             return sum(terms) >= _CONVINCING * (1 if has_gap else 2)
-        return sum(terms) >= (5 if has_gap and all(terms) else _CONVINCING)
+        return sum(terms) >= (7 if has_gap and all(terms) else _CONVINCING)
 
+    for values in numbers.values() if is_whole else ():
+        if subtotals := _subtotals(values):
+            return [*subtotals, count - 1]
     stop = next((row for row in ends if is_summary(row, slice(0, row), is_whole)), count)
-    return slice(int(is_whole and stop == count and is_summary(0, slice(1, stop), True)), stop)
+    is_first = is_whole and stop == count and is_summary(0, slice(1, stop), True)
+    return [0] if is_first else list(range(stop, count))
+
+
+def _subtotals(values: Floats) -> list[int]:
+    """The rows that each sum those since the last, if the final row sums them in turn."""
+    *rows, total = np.where(np.isfinite(values), values, 0).tolist()
+    if not total or not math.isclose(sum(rows), 2 * total, rel_tol=1e-6):
+        return []
+    found, running, terms = list[int](), 0.0, 0
+    for at, value in enumerate(rows):
+        if terms and running and math.isclose(value, running, rel_tol=1e-6):
+            found, running, terms = [*found, at], 0.0, 0
+        else:
+            running, terms = running + value, terms + 1
+    return found if not terms and 1 < len(found) < len(rows) / 2 else []
 
 
 def _terms_summed(total: float, others: Floats, is_named: bool, is_all: bool) -> int:

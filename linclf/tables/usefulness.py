@@ -14,7 +14,15 @@ from linclf.tables.typed import Column
 _ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|(?:id|unnamed)[\W_].*|#)|.*[a-z](?:ID|Id)|.*[编編序][号號]"
 )
+_ENTITY_NAME = re.compile(
+    r"(?i)(?:patient|subject|customer|user|person|account)[\W_]?(?:n[or]|nbr|number)?"
+)
 _CODE_NAME = re.compile(r"(?i).*(?:...id|no|nr|num|number|nummer|code|key|phone|号|號)\.?")
+
+
+def names_an_entity(name: str) -> bool:
+    """Whether a column whose values repeat may say whose rows they are."""
+    return bool(_ID_NAME.fullmatch(name[-100:]) or _ENTITY_NAME.fullmatch(name[-100:]))
 
 
 def judge(column: Column, is_unnamed_first: bool) -> None:

@@ -92,16 +92,20 @@ class DatasetStore:
                 return existing, False
             if not (is_same or may_replace):
                 raise _name_taken(name)
+        reminder = (
+            f"The dataset's saved {listed(sorted(inherited))} applied too. To clear them, send "
+            f"{{}} to PUT /datasets/{name}/options."
+        )
         try:
             table = self._read(file, options, charset)
         except InputError as error:
-            if inherited:
-                error.detail += (
-                    f" The dataset's saved {listed(sorted(inherited))} applied too. To clear them, "
-                    f"send {{}} to PUT /datasets/{name}/options."
-                )
+            error.detail += f" {reminder}" if inherited else ""
             raise
-        return self._store(name, file, table, options, "replace" if may_replace else "add")
+        dataset, is_new = self._store(
+            name, file, table, options, "replace" if may_replace else "add"
+        )
+        dataset.warnings += [reminder] if inherited and not is_same else []
+        return dataset, is_new
 
     @_releasing_memory()
     def reread(self, name: str, options: ReadOptions) -> Dataset:

@@ -118,7 +118,8 @@ def test_saved_overrides_outlast_the_same_bytes_and_a_new_file(server, name):
     assert ok(server.post("/datasets", files={"file": content}, data={"name": name})) == first
     assert server.upload(name, content) == first
     assert ok(server.put(f"/datasets/{name}/options", json=first["options"])) == first
-    assert server.upload(name, content + b"-999,a\n", header=True)["columns"][0]["missing"] == 2
+    replaced = server.upload(name, content + b"-999,a\n", header=True)
+    assert replaced["columns"][0]["missing"] == 2 and "saved 'missing'" in replaced["warnings"][0]
     assert server.upload(name, content, missing="3")["columns"][0]["min"] == -999
     assert ok(server.put(f"/datasets/{name}/options", json={}))["columns"][0]["missing"] == 0
 

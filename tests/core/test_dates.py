@@ -24,6 +24,7 @@ SPELLINGS = [
     "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d %H:%M", "%d.%m.%Y %H:%M", "%d/%m/%y %H:%M",
     "%m/%d/%Y %I:%M %p", "%d %b %Y %H:%M", "%B %d, %Y at %I:%M%p", "%d-%b-%y %H:%M",
     "%a, %d %b %Y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y", "%Y年%m月%d日 %H:%M",
+    "%Y%m%d%H%M%S", "%Y%m%dT%H%M%SZ", "%d/%b/%Y:%H:%M:%S +0000",
 ]  # fmt: skip
 
 

@@ -24,6 +24,8 @@ def with_column(cells, delimiter=";", name="x", **options):
         ([f"{x:,}".replace(",", ".") for x in X], X),
         ([f"{x:,}" for x in X], X),
         ([f"{x / 1000 + 1:.3f}" for x in X[1:]] + ["-999"], [*(X[1:] / 1000 + 1), -999]),
+        ([282.798, 52.951, 261, 224.779, 150], [282.798, 52.951, 261, 224.779, 150]),
+        (["4,7", "2,5", "3,5", "1,6"] * 10, [4.7, 2.5, 3.5, 1.6] * 10),
         ([f"${x / 100}M" for x in X], X * 10_000),
         ([f"{x / 10}k" if x % 2 else x * 100 for x in X], X * 100),
         ([f"{x} km/h" for x in X], X),
@@ -122,6 +124,13 @@ def test_any_kind_can_be_declared(tmp_path):
         f"x,z,y\n{BODY}{X.sum()},{Z.sum()},Total\n{X.mean()},{Z.mean()},Mean\n",
         f"x,z,y\n{BODY}Total,{Z.sum()}\n",
         f"x,z,y\n{X.sum()},{Z.sum()},All\n{BODY}",
+        "x,z,y\n"
+        + "".join(BODY.splitlines(True)[:20])
+        + f"{X[:20].sum()},{Z[:20].sum()},North\n"
+        + "".join(BODY.splitlines(True)[20:])
+        + f"{X[20:].sum()},{Z[20:].sum()},South\n{X.sum()},{Z.sum()},All\n",
+        f"x, z, y\nyears,kg,choice\n{BODY}",
+        f"x,,y\nMuch,z,\n{BODY}",
         f"Sales report, first quarter, final\nx,z,y\n{BODY}",
         f"Exported,2024-01-05,admin\nx,z,y\n{BODY}",
         f"Report,Sales,Final\n\nx,z,y\n{BODY}",
@@ -139,7 +148,9 @@ def test_totals_under_a_file_of_many_batches_are_no_row():
     assert read.profile.rows == 540_000
 
 
-@pytest.mark.parametrize("names", ["1990,2000,y", "2024,2023,y", "2019,2020,2021"])
+@pytest.mark.parametrize(
+    "names", ["1990,2000,y", "2024,2023,y", "2019,2020,2021", "2020-01-01,2020-02-01,y"]
+)
 def test_years_can_be_a_header(names):
     body = BODY if "y" in names else BODY.replace("yes", "1").replace("no", "0")
     assert list(table(f"{names}\n{body}").to_frame()) == names.split(",")
@@ -180,3 +191,14 @@ def test_several_units_and_arff_are_named():
     with pytest.raises(InputError, match=r"ARFF.*`skip_lines` to 6"):
         table(arff)
     assert table(arff, skip_lines=6).profile.rows == 60
+
+
+def test_real_rows_and_codes_are_not_taken_for_something_else():
+    rows = "".join(
+        f"{'Lyon' if x % 2 else 'Rome'},{'ab'[z % 2]},{y}\n"
+        for x, z, y in zip(X, Z, Y, strict=True)
+    )
+    assert table("city,plan,y\nOslo,team,maybe\n" + rows).profile.rows == 61
+    assert table("name,a,b,y\nAl,10,1,yes\nBo,20,1,no\nCy,30,0,yes\nDi,60,2,\n").profile.rows == 4
+    seats = [f"{x % 30 + 1}{'BK'[z % 2]}" for x, z in zip(X, Z, strict=True)]
+    assert with_column(seats).to_frame()["x"].tolist() == seats
