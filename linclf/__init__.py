@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from linclf.workflows.estimator import AdditiveClassifier
     from linclf.workflows.grid import TuningRecipe
     from linclf.workflows.recipe import FoldedRecipe, Recipe
-    from linclf.workflows.training import evaluate, train, update
+    from linclf.workflows.training import evaluate, train
     from linclf.workflows.tuning import cross_validate, tune
+    from linclf.workflows.updating import update
 
 __all__ = [
     "AdalineGD",
@@ -54,7 +55,8 @@ _HOMES = {
     "tables.reader": ("read_table",),
     "workflows.recipe": ("FoldedRecipe", "Recipe"),
     "workflows.grid": ("TuningRecipe",),
-    "workflows.training": ("evaluate", "train", "update"),
+    "workflows.training": ("evaluate", "train"),
+    "workflows.updating": ("update",),
     "workflows.tuning": ("cross_validate", "tune"),
 }
 

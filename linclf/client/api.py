@@ -209,7 +209,15 @@ class Client:
         self,
         name: str,
         kind: Literal[
-            "cost", "decision-regions", "confusion", "weights", "importance", "effects", "scatter"
+            "cost",
+            "decision-regions",
+            "confusion",
+            "weights",
+            "importance",
+            "effects",
+            "calibration",
+            "thresholds",
+            "scatter",
         ],
         path: FilePath | None = None,
         **options: Any,

@@ -16,6 +16,27 @@ class ClassMetrics(Document):
     support: int
 
 
+class CalibrationBin(Document):
+    low: float
+    high: float
+    rows: int
+    predicted: float = Field(description="The rows' mean probability")
+    observed: float = Field(description="How often it came true")
+
+
+class ThresholdMetrics(Document):
+    """For the second class."""
+
+    threshold: float
+    precision: float
+    recall: float
+    f1: float
+    true_positives: int
+    false_positives: int
+    false_negatives: int
+    true_negatives: int
+
+
 class Metrics(Document):
     rows: int
     accuracy: float
@@ -23,9 +44,16 @@ class Metrics(Document):
     balanced_accuracy: float
     macro_f1: float
     roc_auc: float | None = Field(description="Beyond two classes, the mean of one-against-rest")
+    average_precision: float | None = Field(default=None, description="Averaged as `roc_auc` is")
+    log_loss: float | None = None
+    brier: float | None = None
     classes: list[Label]
     per_class: list[ClassMetrics]
     confusion_matrix: list[list[int]] = Field(description="True classes down, predicted across")
+    calibration: list[CalibrationBin] | None = Field(
+        default=None, description="Of the second class's probability, or beyond two of the label's"
+    )
+    thresholds: list[ThresholdMetrics] | None = None
 
 
 class Evaluation(Metrics):
@@ -34,7 +62,7 @@ class Evaluation(Metrics):
 
 
 class CrossValidation(Evaluation):
-    """Metrics over every row's held-out prediction. `roc_auc` is the mean over the folds."""
+    """Metrics over all held-out predictions. The two of ranking are means over the folds."""
 
     folds: int
     fold_accuracies: list[float]
@@ -46,6 +74,7 @@ class Candidate(Document):
     rank: int
     algorithm: Algorithm
     hyperparameters: dict[str, object] = Field(description="Those that the request or grid set")
+    terms: Terms = "plain"
     status: Literal["succeeded", "diverged"]
     score: float | None = Field(default=None, description="The mean of `metric` over the folds")
     fold_scores: list[float] = []
@@ -66,6 +95,8 @@ class Training(Document):
     terms: Terms = "plain"
     max_pairs: int | None = Field(default=None, description="The recipe's `pairs`")
     weight: str | None = Field(default=None, description="The column of row weights")
+    group_by: str | None = None
+    order_by: str | None = None
     automatic_learning_rate: bool
     solver: Solver
     dataset: str | None

@@ -140,7 +140,7 @@ class _Effects:
         mesh = axes.pcolormesh(x, y, table, cmap="RdBu_r", vmin=-reach, vmax=reach, rasterized=True)
         towards = f", towards {short(self._spellings[neuron], 22)}" if scores.shape[1] > 1 else ""
         axes.figure.colorbar(mesh, ax=axes, label=self.meaning + towards)
-        axes.autoscale(False)
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
         points = self._sample[:, [first, second]]
         is_category = [bool(self._encoder.variables[at].level_names) for at in (first, second)]
         points = points + is_category * np.random.default_rng(0).uniform(-0.35, 0.35, points.shape)

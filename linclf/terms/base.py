@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from linclf.arrays import Floats, Ints
 from linclf.documents import Document
@@ -53,6 +53,9 @@ class Term(Document, ABC):
 
     A term is a sum of parts, and each part depends on one variable or on a few.
     """
+
+    # The penalty on an update's change of a weight, in place of the term's own prior.
+    stiffness: ClassVar[float] = 4.0
 
     @property
     @abstractmethod

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -34,6 +34,8 @@ def in_batches(texts: Texts) -> Iterator[slice]:
 
 class NGrams(Term):
     """A row's value for an n-gram is its scale times 1 + the logarithm of its count."""
+
+    stiffness: ClassVar[float] = 1.0
 
     kind: Literal["ngrams"] = "ngrams"
     variable: int

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class Axis(Document):
 
 class Pairs(Term):
     """A pair's weights run along its second axis, for each bin of its first."""
+
+    stiffness: ClassVar[float] = 30.0
 
     kind: Literal["pairs"] = "pairs"
     axes: list[Axis]

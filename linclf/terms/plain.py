@@ -1,6 +1,6 @@
 """Plain terms: one weight for each number, and one for each value of a category."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from linclf.arrays import median
 from linclf.inputs.base import Input
 from linclf.inputs.values import Columns
 from linclf.learning.additive import BinnedRows
-from linclf.terms.auto.texts import useful_texts
+from linclf.terms.auto.texts import Folds, model_of_useful_texts
 from linclf.terms.candidates import Numbering, find_candidates
 from linclf.terms.curves import Curve, Curves
 from linclf.terms.date_parts import DatePart
@@ -31,6 +31,7 @@ def plain_encoder(
     columns: Columns,
     rows: BinnedRows,
     suspects: Collection[str],
+    make_folds: Callable[[], Folds],
     standardize: bool,
 ) -> Encoder:
     labels = rows.labels
@@ -40,7 +41,10 @@ def plain_encoder(
         for at, candidate in enumerate(candidates)
         if not candidate.is_optional or predicts(candidate.values(columns), labels)
     ]
-    texts = useful_texts(inputs, columns, rows, suspects, needs_one=not used, is_alone=True)
+    model = model_of_useful_texts(
+        inputs, columns, rows, suspects, make_folds, needs_one=not used, is_alone=True
+    )
+    texts = model.terms if model else {}
     used = used if used or texts else list(range(len(candidates)))[:1]
     numbering = Numbering.of(inputs, candidates, used, texts, suspects)
     numbers, sizes, curves = [], {}, []
@@ -62,5 +66,4 @@ def plain_encoder(
 
     linear = Linear.of(dict(each_column(learn, numbers, len(columns))))
     one_hot = OneHot(variables=list(sizes), sizes=list(sizes.values()))
-    ngrams = {at: text.term for at, text in texts.items()}
-    return numbering.encoder(inputs, [linear, one_hot, Curves(curves=curves)], ngrams)
+    return numbering.encoder(inputs, [linear, one_hot, Curves(curves=curves)], texts)

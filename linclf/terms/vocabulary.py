@@ -24,11 +24,16 @@ def learn_ngrams(texts: Texts, neurons: int) -> NGrams | None:
     )
     hashes, rows = np.unique(np.concatenate([seen for _, seen in batches]), return_counts=True)
     kept = np.flatnonzero(rows >= LEAST_ROWS)
-    kept = kept[np.argsort(-rows[kept], kind="stable")][
-        : np.clip(_MOST_WEIGHTS // neurons, _LEAST, _MOST)
-    ]
+    kept = kept[np.argsort(-rows[kept], kind="stable")]
     if not len(kept):
         return None
+    most = int(np.clip(_MOST_WEIGHTS // neurons, _LEAST, _MOST))
+    if len(kept) > most:
+        # Among many classes the telling words are rare ones, so single words go last.
+        tokens = np.concatenate([x.hashes[: x.tokens] for x, _ in batches])
+        is_token = np.zeros(len(kept), bool)
+        is_token[HashIndex(hashes[kept]).find(tokens)[1]] = True
+        kept = kept[np.sort(np.argsort(~is_token, kind="stable")[:most])]
     index, spellings = HashIndex(hashes[kept]), np.full(len(kept), "", object)
     is_spelled, is_word = np.zeros(len(kept), bool), np.zeros(len(kept), bool)
     for stretches, _ in batches:

@@ -4,7 +4,6 @@ from itertools import chain
 
 import numpy as np
 
-from linclf.arrays import Floats
 from linclf.learning.additive import AdditiveObjective, BinnedRows
 from linclf.learning.design import State
 from linclf.learning.hyperparameters import Hyperparameters, StopReason
@@ -20,28 +19,17 @@ _EPOCHS, _TOLERANCE = 20, 1e-4
 _COUNTED_ROWS = 500
 
 
-def _class_weights(examples: Examples, kept: Subset, settings: Hyperparameters) -> Floats:
-    row_weights = None if examples.weights is None else examples.weights[kept]
-    return class_weights(settings, examples.labels[kept], examples.classes.spellings, row_weights)
-
-
-def binned_rows(
-    examples: Examples, subset: Subset, kept: Subset, settings: Hyperparameters
-) -> BinnedRows:
+def binned_rows(examples: Examples, subset: Subset, kept: Subset) -> BinnedRows:
     """With weights in the scale of the `kept` rows."""
-    by_class = _class_weights(examples, kept, settings)
-
-    def weights_of(rows: Subset) -> Floats:
-        weights: Floats = by_class[examples.labels[rows]]
-        return weights if examples.weights is None else weights * examples.weights[rows]
-
-    # Penalties are learned from how much the rows prove, which no weight can add to. So the
-    # weights are scaled to add up to Kish's effective number of rows.
-    learned = weights_of(kept)
-    counted = 0 if examples.weights is None else min(examples.weights[kept].sum(), _COUNTED_ROWS)
-    scale = max(learned.sum() / np.square(learned).sum(), counted / learned.sum())
+    # Penalties are learned from how much the rows prove, and more rows of one patient add little.
+    weights = examples.divider[subset].independent_shares()
+    if examples.weights is not None:
+        # No weight adds to it either, so they are scaled to Kish's effective number of rows.
+        given = examples.weights[kept]
+        scale = max(given.sum() / np.square(given).sum(), min(1, _COUNTED_ROWS / given.sum()))
+        weights *= scale * examples.weights[subset]
     labels = np.ascontiguousarray(examples.labels[subset])
-    return BinnedRows.of(labels, scale * weights_of(subset), len(by_class))
+    return BinnedRows.of(labels, weights, len(examples.classes.labels))
 
 
 def fit_automatic(
@@ -77,7 +65,13 @@ def fit_automatic(
             if progress:
                 progress(0.5 + 0.5 * len(costs) / limit, costs)
         weights = terms.coefficients(fit)
-    labels, by_class = examples.labels[kept], _class_weights(examples, kept, settings)
+    labels, row_weights = (
+        examples.labels[kept],
+        None if examples.weights is None else examples.weights[kept],
+    )
+    by_class = class_weights(settings, labels, examples.classes.spellings, row_weights)
+    # Weighting a class multiplies its odds. Doing just that keeps a few rows from steering the fit.
+    weights[:, -1] += np.diff(np.log(by_class)) if len(by_class) == 2 else np.log(by_class)
     # The step of later updates: one that would be stable on as many rows as these.
     rate = rounded_down(2 / (by_class[labels].sum() * (terms.encoder.row_cells + 1)))
     state = State(

@@ -9,13 +9,15 @@ from linclf.tables.columns import Coded, ColumnData, as_coded
 from linclf.tables.date_columns import unsettled_cell, unsettled_order
 from linclf.tables.keys import OFTEN_MISSING, key
 from linclf.tables.spellings import near_spellings
+from linclf.tables.usefulness import names_an_entity
 from linclf.terms.encoder import Encoder
 from linclf.terms.relevance import predicts
 from linclf.workflows.examples import Examples
+from linclf.workflows.folds import within_group_correlation
 
 _LEAK_ROWS = 2_000
 _MOST_OF_A_KIND, _TESTED_COLUMNS = 5, 100
-_LONE_CLASS_ROWS = 30
+_LONE_CLASS_ROWS, _LEAST_GROUPS = 30, 20
 
 
 def table_warnings(examples: Examples, encoder: Encoder | None = None) -> list[str]:
@@ -52,6 +54,32 @@ def table_warnings(examples: Examples, encoder: Encoder | None = None) -> list[s
             more = f", and {len(pairs) - 8:,} more like them" if len(pairs) > 8 else ""
             found.append(f"Column {quoted(column.name)} reads {', '.join(pairs[:8])}{more}.")
     return found
+
+
+def flattering_split_warnings(examples: Examples) -> list[str]:
+    """For figures from rows that were held out at random."""
+    plan, labels, found = examples.plan, examples.labels, []
+    for column in examples.table.profile.columns:
+        present = examples.table.profile.rows - column.missing
+        if column is plan.target:
+            continue
+        if column.kind == "date":
+            if not plan.order_by and predicts(examples.quantities(column), labels):
+                found.append(
+                    f"The classes change with {quoted(column.name)}, so random splits may flatter "
+                    "a model that will meet later rows. Put it in `order_by` to test on those."
+                )
+        elif not plan.group_by and _LEAST_GROUPS <= column.distinct < 0.8 * present:
+            is_identifier = names_an_entity(column.name) or column.left_out_because == "identifier"
+            if (
+                is_identifier
+                and within_group_correlation(examples.groups(column.name), labels) > 0.1
+            ):
+                found.append(
+                    f"Rows with the same {quoted(column.name)} tend to share a class, and random "
+                    "splits put them on both sides, which flatters the model. Put it in `group_by`."
+                )
+    return found[:_MOST_OF_A_KIND]
 
 
 def _doubtful_labels(examples: Examples) -> list[str]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from linclf.arrays import Floats, Ints, Texts
-from linclf.errors import InputError, LimitError, quoted
+from linclf.errors import InputError, LimitError, counted, quoted
 from linclf.inputs.base import SET_ASIDE, Input
 from linclf.inputs.kinds import input_type
 from linclf.inputs.values import Columns
 from linclf.limits import Limits
 from linclf.tables.columns import Coded, ColumnData, as_coded
 from linclf.tables.keys import key
+from linclf.tables.numbers import LARGEST
 from linclf.tables.profile import ColumnProfile
 from linclf.tables.table import Table
 from linclf.threads import each_column
+from linclf.workflows.folds import Divider
 from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes, find_classes
 from linclf.workflows.recipe import Plan, Recipe
 
@@ -45,6 +48,35 @@ class Examples:
     def cells(self, name: str, subset: Subset = slice(None)) -> ColumnData:
         rows, cells = self.table_rows(subset), self.table.column(name)
         return cells if rows is None else cells[rows]
+
+    @cached_property
+    def divider(self) -> Divider:
+        group_by, order_by = self.plan.group_by, self.plan.order_by
+        groups = None if group_by is None else self.groups(group_by.name)
+        return Divider(self.labels, groups, None if order_by is None else self._times(order_by))
+
+    def groups(self, name: str) -> Ints:
+        """Numbered from 0. A row with no value is a group of its own."""
+        cells = as_coded(self.cells(name))
+        is_blank = np.array([value is None or value != value for value in cells.values])[
+            cells.codes
+        ]
+        codes = np.where(is_blank, -1 - np.arange(len(cells)), cells.codes)
+        return np.unique(codes, return_inverse=True)[1]
+
+    def quantities(self, column: ColumnProfile) -> Floats:
+        """Of a column of numbers or dates, with NaN where it has neither."""
+        cells = self.cells(column.name)
+        values = input_type(column, False).learn(column, cells, []).read_column(cells)
+        return np.where(np.abs(values) <= LARGEST, values, np.nan)
+
+    def _times(self, column: ColumnProfile) -> Floats:
+        if gaps := int(np.isnan(times := self.quantities(column)).sum()):
+            detail = f"Column {quoted(column.name)} has no value in {counted(gaps, 'row')}"
+            raise InputError(
+                "invalid_split", f"{detail}, so `order_by` cannot place them. Fill them in."
+            )
+        return times
 
     def read(self, subset: Subset) -> tuple[list[Input], Columns]:
         """Inputs that have seen the subset's rows and no others, and their reading of every row."""

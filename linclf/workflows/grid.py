@@ -11,13 +11,16 @@ from linclf.limits import Limits
 from linclf.tables.profile import Profile
 from linclf.workflows.recipe import FoldedRecipe, Scalar, Trial
 
-Metric = Literal["accuracy", "balanced_accuracy", "macro_f1", "roc_auc"]
+Metric = Literal[
+    "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision", "log_loss", "brier"
+]
+LOSSES = ("log_loss", "brier")
 Choices = Annotated[
     list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
 ]
 
 DEFAULT_GRIDS: dict[Algorithm, dict[str, list[Any]]] = {
-    "logistic": {"l2": [None, 1.0, 0.01, 0.1, 10.0, 100.0]},
+    "logistic": {"l2": [None, 1.0, 10.0, 100.0]},
     "adaline_gd": {"l2": [0.0, 10.0, 100.0]},
     "adaline_sgd": {"activation": ["linear", "tanh"]},
     "perceptron": {"average": [True, False]},
@@ -28,9 +31,11 @@ class TuningRecipe(FoldedRecipe):
     grid: Annotated[dict[str, Choices], Field(fail_fast=True)] | None = Field(
         default=None,
         description="Values to try for each hyperparameter, or for `algorithm`. Unset: a small "
-        "grid for the recipe's algorithm, or for all four if it names none.",
+        "grid for the recipe's algorithm, or for all four under a `metric` that suits them.",
     )
-    metric: Metric = "accuracy"
+    metric: Metric | None = Field(
+        default=None, description="Unset: log_loss if every candidate is logistic, else accuracy"
+    )
 
     @model_validator(mode="after")
     def _no_empty_axis(self) -> Self:
@@ -39,8 +44,15 @@ class TuningRecipe(FoldedRecipe):
         return self
 
     def check(self, profile: Profile, limits: Limits) -> None:
-        self.trials(limits)
+        self.ranking_metric(self.trials(limits))
         self.plan(profile)
+
+    def ranking_metric(self, trials: list[Trial]) -> Metric:
+        others = [trial.algorithm for trial in trials if trial.algorithm != "logistic"]
+        if self.metric in LOSSES and others:
+            detail = f"{self.metric} needs probabilities, and {others[0]} gives none."
+            raise InputError("no_probabilities", f"{detail} Choose another `metric`.")
+        return self.metric or ("accuracy" if others else "log_loss")
 
     def trials(self, limits: Limits) -> list[Trial]:
         base = self.hyperparameters.model_dump(exclude_unset=True, exclude={"validation_fraction"})
@@ -70,7 +82,7 @@ class TuningRecipe(FoldedRecipe):
 
     def _grids(self, base: dict[str, Any]) -> dict[Algorithm, dict[str, list[Any]]]:
         if self.grid is None:
-            named = "algorithm" in self.model_fields_set
+            named = "algorithm" in self.model_fields_set or self.metric in (None, *LOSSES)
             return {
                 algorithm: {name: values for name, values in grid.items() if name not in base}
                 for algorithm, grid in DEFAULT_GRIDS.items()

@@ -1,13 +1,19 @@
 """How good a set of predictions is. The definitions are scikit-learn's."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from linclf.arrays import Floats, Ints
 from linclf.documents import Label
 from linclf.model.decision import Decision
-from linclf.model.report import ClassMetrics, Metrics
+from linclf.model.report import CalibrationBin, ClassMetrics, Metrics, ThresholdMetrics
+
+_CALIBRATION_BINS = 10
+_THRESHOLDS = np.array([0.01, 0.02, *np.arange(1, 20) / 20, 0.98, 0.99])
+# Under this ROC AUC, or within two standard errors of chance, a model has learned nothing.
+_USELESS_AUC = 0.6
 
 
 def measure(truth: Ints, scores: Floats, classes: Sequence[Label], decision: Decision) -> Metrics:
@@ -15,21 +21,19 @@ def measure(truth: Ints, scores: Floats, classes: Sequence[Label], decision: Dec
     count = len(classes)
     cells = truth.astype(np.int64) * count + decision.choose(scores)
     confusion = np.bincount(cells, minlength=count * count).reshape(count, count)
-    ranks = decision.probabilities(scores) if decision.gives_probabilities and count > 2 else scores
-    return from_confusion(confusion, classes, _roc_auc(truth, ranks))
-
-
-def from_confusion(confusion: Ints, classes: Sequence[Label], roc_auc: float | None) -> Metrics:
     right, actual, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    precision, recall = right / np.maximum(predicted, 1), right / np.maximum(actual, 1)
-    f1 = 2 * right / np.maximum(actual + predicted, 1)
+    precision, recall, f1 = _rates(right, actual, predicted)
+    shares = decision.probabilities(scores) if decision.gives_probabilities else None
+    rankings = _rankings(truth, scores if shares is None or count == 2 else shares)
+    both_sides = [ranking for ranking in rankings if all(map(len, ranking))]
     return Metrics(
-        rows=int(actual.sum()),
-        accuracy=right.sum() / actual.sum(),
-        majority_accuracy=actual.max() / actual.sum(),
+        rows=len(truth),
+        accuracy=right.sum() / len(truth),
+        majority_accuracy=actual.max() / len(truth),
         balanced_accuracy=recall[actual > 0].mean(),
         macro_f1=f1[actual + predicted > 0].mean(),
-        roc_auc=roc_auc,
+        roc_auc=_mean([_roc_auc(*ranking) for ranking in both_sides]),
+        average_precision=_mean([_average_precision(*ranking) for ranking in both_sides]),
         classes=list(classes),
         per_class=[
             ClassMetrics(
@@ -42,32 +46,105 @@ def from_confusion(confusion: Ints, classes: Sequence[Label], roc_auc: float | N
             for at, label in enumerate(classes)
         ],
         confusion_matrix=confusion.tolist(),
+        thresholds=_threshold_table(*rankings[0], decision) if count == 2 else None,
+        **({} if shares is None else _of_probabilities(truth, shares)),
     )
 
 
-def _roc_auc(truth: Ints, scores: Floats) -> float | None:
-    """The chance that a row of a class outranks another row, ties counting half."""
-    areas = []
-    for neuron, column in enumerate(scores.T):
-        is_member = truth == (neuron if scores.shape[1] > 1 else 1)
-        members, others = np.sort(column[is_member]), np.sort(column[~is_member])
-        if len(members) and len(others):
-            below = others.searchsorted(members).sum() + others.searchsorted(members, "right").sum()
-            areas.append(below / (2 * len(members) * len(others)))
-    return float(np.mean(areas)) if areas else None
+def _rates(right: Ints, actual: Any, predicted: Ints) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and F1."""
+    divisors = (np.maximum(rows, 1) for rows in (predicted, actual, actual + predicted))
+    return right / next(divisors), right / next(divisors), 2 * right / next(divisors)
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None
+
+
+def _rankings(truth: Ints, scores: Floats) -> list[tuple[Floats, Floats]]:
+    """For each neuron, the sorted scores of its class's rows and of the others."""
+    are_members = (truth == (at if scores.shape[1] > 1 else 1) for at in range(scores.shape[1]))
+    return [
+        (np.sort(x[own]), np.sort(x[~own])) for x, own in zip(scores.T, are_members, strict=True)
+    ]
+
+
+def _roc_auc(members: Floats, others: Floats) -> float:
+    """The chance that a row of the class outranks another row, ties counting half."""
+    below = others.searchsorted(members).sum() + others.searchsorted(members, "right").sum()
+    return float(below / (2 * len(members) * len(others)))
+
+
+def _at_or_above(ordered: Floats, cuts: Floats) -> Ints:
+    return len(ordered) - ordered.searchsorted(cuts)
+
+
+def _average_precision(members: Floats, others: Floats) -> float:
+    found = _at_or_above(members, members)
+    return float(np.mean(found / (found + _at_or_above(others, members))))
+
+
+def _threshold_table(members: Floats, others: Floats, decision: Decision) -> list[ThresholdMetrics]:
+    """At even probabilities, or else at even steps through the scores."""
+    if decision.gives_probabilities:
+        thresholds, cuts = _THRESHOLDS, np.log(_THRESHOLDS / (1 - _THRESHOLDS))
+    else:
+        thresholds = cuts = np.unique(np.quantile(np.concatenate([members, others]), _THRESHOLDS))
+    found, false_alarms = _at_or_above(members, cuts), _at_or_above(others, cuts)
+    precision, recall, f1 = _rates(found, len(members), found + false_alarms)
+    return [
+        ThresholdMetrics(
+            threshold=thresholds[at],
+            precision=precision[at],
+            recall=recall[at],
+            f1=f1[at],
+            true_positives=int(found[at]),
+            false_positives=int(false_alarms[at]),
+            false_negatives=len(members) - int(found[at]),
+            true_negatives=len(others) - int(false_alarms[at]),
+        )
+        for at in range(len(cuts))
+    ]
+
+
+def _of_probabilities(truth: Ints, shares: Floats) -> dict[str, Any]:
+    of_truth, is_binary = shares[np.arange(len(truth)), truth], shares.shape[1] == 2
+    squared_error = (np.vdot(shares, shares) - 2 * of_truth.sum()) / len(truth) + 1
+    claimed = shares[:, 1] if is_binary else shares.max(axis=1)
+    came_true = truth == (1 if is_binary else shares.argmax(axis=1))
+    bins = np.minimum((claimed * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    rows, claims, outcomes = (np.bincount(bins, each) for each in (None, claimed, came_true))
+    return {
+        "log_loss": -np.log(np.maximum(of_truth, np.finfo(float).eps)).mean(),
+        "brier": max(squared_error, 0) / (2 if is_binary else 1),
+        "calibration": [
+            CalibrationBin(
+                low=at / _CALIBRATION_BINS,
+                high=(at + 1) / _CALIBRATION_BINS,
+                rows=int(rows[at]),
+                predicted=claims[at] / rows[at],
+                observed=outcomes[at] / rows[at],
+            )
+            for at in np.flatnonzero(rows).tolist()
+        ],
+    }
 
 
 def weak_model_warnings(metrics: Metrics) -> list[str]:
-    chance = 1 / sum(1 for entry in metrics.per_class if entry.support)
-    if metrics.accuracy > metrics.majority_accuracy or chance == 1:
+    """With a rare class, accuracy alone would condemn a model that ranks the rows well."""
+    if metrics.accuracy > metrics.majority_accuracy or metrics.roc_auc is None:
         return []
-    warning = (
-        f"The model is no better than always predicting the majority class: accuracy "
-        f"{metrics.accuracy:.1%} against {metrics.majority_accuracy:.1%}."
-    )
-    # A model weighted to find a rare class gives up plain accuracy on purpose.
-    if metrics.balanced_accuracy > chance + 0.15:
-        warning += (
-            f" It does find rarer classes: balanced accuracy {metrics.balanced_accuracy:.1%}."
-        )
-    return [warning]
+    others = metrics.rows * (1 - metrics.majority_accuracy)
+    error = (12 * others * metrics.majority_accuracy) ** -0.5
+    if metrics.roc_auc < max(_USELESS_AUC, 0.5 + 2 * error):
+        return [
+            f"The model is no better than always predicting the majority class: accuracy "
+            f"{metrics.accuracy:.1%} against {metrics.majority_accuracy:.1%}, and ROC AUC "
+            f"{metrics.roc_auc:.2f}."
+        ]
+    if len(metrics.classes) == 2 and not all(entry.recall for entry in metrics.per_class):
+        return [
+            f"The model ranks the rows well (ROC AUC {metrics.roc_auc:.2f}), but gives them all "
+            "one label. Predict with a `threshold` from its `thresholds` table."
+        ]
+    return []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +43,12 @@ class OpenFile:
 
     file: IO[bytes]
     options: FileOptions
+
+
+if TYPE_CHECKING:
+    from linclf.tables.reader import TableLike
+
+    LabelledRows = TableLike | OpenFile | list[Any]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pydantic import Field
 from linclf.errors import InputError, counted, quoted
 from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, Terms
 from linclf.limits import Limits
+from linclf.model.decision import Decision
 from linclf.model.report import IgnoredColumn
 from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
 
@@ -22,6 +23,8 @@ _TEXTBOOK_SETTINGS = {"l2", "learning_rate", "epochs", "batch_size", "average", 
 class Plan:
     target: ColumnProfile
     weight: ColumnProfile | None
+    group_by: ColumnProfile | None
+    order_by: ColumnProfile | None
     features: list[ColumnProfile]
     categorical: frozenset[str]
     ignored: list[IgnoredColumn]
@@ -39,6 +42,10 @@ class Trial:
     settings: Hyperparameters
     terms: Terms
     pairs: int | None
+
+    @property
+    def decision(self) -> Decision:
+        return Decision(gives_probabilities=self.algorithm == "logistic")
 
     @property
     def learns_penalties(self) -> bool:
@@ -67,6 +74,13 @@ class Recipe(Strict):
         default=None, ge=0, le=1_000, description="The most pairs that `auto` may use"
     )
     weight: ColumnRef | None = Field(default=None, description="A column of row weights")
+    group_by: ColumnRef | None = Field(
+        default=None, description="A column whose groups no split may cut, such as a patient's id"
+    )
+    order_by: ColumnRef | None = Field(
+        default=None,
+        description="A column of dates or numbers. Every split then tests on later rows",
+    )
 
     @property
     def trial(self) -> Trial:
@@ -100,11 +114,14 @@ class Recipe(Strict):
         (target,) = profile.find(self.target)
         excluded = {column.name for column in profile.find(*self.exclude)}
         codes = {column.name for column in profile.find(*self.categorical)}
+        group_by, order_by = self._split_columns(profile, target)
         weight, reasons = self._weight_column(profile, target), {}
         for column in profile.columns:
             reason = column.left_out_because
             if column is weight:
                 reasons[column.name] = "the rows' weights"
+            elif column is group_by and self.features is None:
+                reasons[column.name] = "the rows' groups"
             elif column.name in excluded:
                 reasons[column.name] = "excluded by the recipe"
             elif self.features is not None:
@@ -139,6 +156,8 @@ class Recipe(Strict):
         return Plan(
             target,
             weight,
+            group_by,
+            order_by,
             features,
             frozenset(codes),
             ignored,
@@ -146,6 +165,19 @@ class Recipe(Strict):
             suspects,
             warnings,
         )
+
+    def _split_columns(self, profile: Profile, target: ColumnProfile) -> list[ColumnProfile | None]:
+        group_by, order_by = (
+            None if x is None else profile.find(x)[0] for x in (self.group_by, self.order_by)
+        )
+        if any(column is target for column in (group_by, order_by)):
+            raise InputError(
+                "invalid_split", "Rows cannot be split by the target. Name another column."
+            )
+        if order_by and order_by.kind not in ("number", "date"):
+            detail = f"Column {quoted(order_by.name)} holds no dates or numbers to order by."
+            raise InputError("invalid_split", f"{detail} Name another, or set its `kind`.")
+        return [group_by, order_by]
 
     def _weight_column(self, profile: Profile, target: ColumnProfile) -> ColumnProfile | None:
         if self.weight is None:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 
+import numpy as np
+
 from linclf.arrays import Floats, Ints
 from linclf.inputs.values import Columns
 from linclf.learning.design import Design
@@ -17,8 +19,13 @@ from linclf.terms.scorer import Scorer
 from linclf.threads import serial_blas
 from linclf.workflows.automatic import binned_rows, fit_automatic
 from linclf.workflows.examples import Examples, Subset
+from linclf.workflows.folds import Fold
 from linclf.workflows.metrics import measure
 from linclf.workflows.recipe import Trial
+
+_INNER_FOLDS = 5
+# Fewer texts than this are a fixed set, whose copies are what the model will meet.
+_DISTINCT_TEXTS = 30
 
 
 @dataclass(frozen=True)
@@ -63,11 +70,7 @@ class Split:
         if trial.learns_penalties:
             return None
         settings = trial.settings
-        key = (
-            (trial.pairs, str(settings.class_weight))
-            if trial.terms == "auto"
-            else (settings.standardize,)
-        )
+        key = trial.terms, trial.pairs if trial.terms == "auto" else settings.standardize
         if key not in self._encoded:
             if trial.terms == "auto":
                 encoder = self._choose_terms(trial, progress).encoder
@@ -76,13 +79,28 @@ class Split:
                 encoder = plain_encoder(
                     self._inputs,
                     self.rows(self.kept),
-                    binned_rows(self.examples, self.kept, self.kept, settings),
+                    binned_rows(self.examples, self.kept, self.kept),
                     suspects,
+                    self._inner_folds,
                     settings.standardize,
                 )
             held_out = None if self.held is None else self._encode(encoder, self.held)
             self._encoded[key] = Encoded(encoder, self._encode(encoder, self.kept), held_out)
         return self._encoded[key]
+
+    def _inner_folds(self) -> list[Fold]:
+        """For the texts' held-out scores. They respect groups and time as the outer ones do."""
+        divider, columns = self.examples.divider[self.kept], self.rows(self.kept)
+        if divider.is_random:
+            # A text's copy among the rows learned from would pass for skill.
+            firsts: dict[object, int] = {}
+            rows = enumerate(zip(*map(columns.text, columns.texts), strict=True))
+            copies = [firsts.setdefault(texts, at) if any(texts) else at for at, texts in rows]
+            if len(firsts) >= _DISTINCT_TEXTS:
+                divider = replace(divider, groups=np.unique(copies, return_inverse=True)[1])
+        if not (folds := divider.folds(_INNER_FOLDS, seed=0)):
+            raise divider.too_coarse("learning from text")
+        return folds
 
     def _encode(self, encoder: Encoder, subset: Subset) -> Labelled:
         design: Design = encoder.design(self.rows(subset, encoder))
@@ -91,8 +109,10 @@ class Split:
         return design, self.examples.labels[subset]
 
     def _choose_terms(self, trial: Trial, progress: Progress | None) -> AutomaticTerms:
-        wishes = Wishes(trial.pairs, self.examples.plan.suspects, trial.learns_penalties)
-        rows, steps = binned_rows(self.examples, self.kept, self.kept, trial.settings), count(1)
+        wishes = Wishes(
+            trial.pairs, self.examples.plan.suspects, self._inner_folds, trial.learns_penalties
+        )
+        rows, steps = binned_rows(self.examples, self.kept, self.kept), count(1)
 
         def after_step() -> None:
             if progress:
@@ -103,7 +123,7 @@ class Split:
 
     def fit(self, trial: Trial, progress: Progress | None, watch: bool) -> Fitted:
         """With `watch`, the run has a cost on the held-out rows for each epoch."""
-        decision = Decision(gives_probabilities=trial.algorithm == "logistic")
+        decision = trial.decision
         if not (encoded := self.prepare(trial, progress)):
             return self._fit_automatic(trial, progress, watch, decision)
         run = fit(
@@ -122,7 +142,7 @@ class Split:
     ) -> Fitted:
         terms, held_out = self._choose_terms(trial, progress), None
         if watch and self.held is not None:
-            rows = binned_rows(self.examples, self.held, self.kept, trial.settings)
+            rows = binned_rows(self.examples, self.held, self.kept)
             held_out = terms.objective_on(self.rows(self.held), rows)
         run = fit_automatic(terms, self.examples, self.kept, trial.settings, held_out, progress)
         scorer = Scorer(terms.encoder, run.state.coefficients)

@@ -17,6 +17,7 @@ from service.problems import Refusal
 from service.training.schemas import ModelEvaluation, TunedVersion
 from service.web.parameters import (
     GIVES_PICTURE,
+    METRIC_PLOTS,
     CostPicture,
     NoOptions,
     Options,
@@ -81,21 +82,25 @@ async def plot_job_cost(id: JobId, options: Annotated[CostPicture, Query()], con
     return await context.helper.draw("cost:draw_costs", options.format, *arguments)
 
 
-@router.get(
-    "/{id}/plots/confusion",
-    summary="The confusion matrix of a cross-validation or an evaluation",
-    response_class=Response,
-    responses=GIVES_PICTURE,
-)
-async def plot_job_confusion(id: JobId, options: Annotated[Picture, Query()], context: App) -> Any:
-    job = await wait_for_job(context, id, 0)
-    if job["status"] != "succeeded" or job["kind"] not in ("cross_validation", "evaluate"):
-        detail = "Only a cross-validation or an evaluation that has succeeded has this plot."
-        raise Refusal(409, "no_confusion_matrix", detail)
-    metrics = Metrics.model_validate_json(orjson.dumps(job["result"]))
-    title = (
-        "Cross-validation, held-out rows"
-        if job["model"] is None
-        else f"Evaluation of {job['model']}"
+def _add_metric_plot(kind: str, summary: str, plot: str) -> None:
+    @router.get(
+        f"/{{id}}/plots/{kind}",
+        summary=f"{summary}, in a cross-validation or an evaluation",
+        name=f"plot_job_{kind}",
+        response_class=Response,
+        responses=GIVES_PICTURE,
     )
-    return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)
+    async def draw(id: JobId, options: Annotated[Picture, Query()], context: App) -> Any:
+        job = await wait_for_job(context, id, 0)
+        if job["status"] != "succeeded" or job["kind"] not in ("cross_validation", "evaluate"):
+            detail = "Only a cross-validation or an evaluation that has succeeded has this plot."
+            raise Refusal(409, "no_confusion_matrix", detail)
+        metrics = Metrics.model_validate_json(orjson.dumps(job["result"]))
+        title = (
+            f"Evaluation of {job['model']}" if job["model"] else "Cross-validation, held-out rows"
+        )
+        return await context.helper.draw(plot, options.format, metrics, title)
+
+
+for kind, (summary, plot) in METRIC_PLOTS.items():
+    _add_metric_plot(kind, summary, plot)

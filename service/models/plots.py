@@ -10,6 +10,7 @@ from service.models.cache import Served
 from service.names import VersionNumber
 from service.web.parameters import (
     GIVES_PICTURE,
+    METRIC_PLOTS,
     CommaSeparated,
     CostPicture,
     ModelName,
@@ -86,17 +87,20 @@ async def plot_decision_regions(
     return await _draw(context, name, options, "regions:draw_regions", options.x, options.y)
 
 
-@router.get("/confusion", summary="The confusion matrix")
-async def plot_confusion(
-    name: ModelName, options: Annotated[ModelPicture, Query()], context: App
-) -> Any:
-    """On the held-out rows if the version has a `validation_fraction`, else on those it learned."""
-    served = await context.cache.get_current(name, options.version)
-    training = served.model.training
-    metrics = training.validation_metrics or training.training_metrics
-    learned = "training" if metrics.rows == training.rows_learned else "the update's"
-    title = f"{_title(served)}, {'held-out' if training.validation_metrics else learned} rows"
-    return await context.helper.draw("summaries:draw_confusion", options.format, metrics, title)
+def _add_metric_plot(kind: str, summary: str, plot: str) -> None:
+    @router.get(f"/{kind}", summary=summary, name=f"plot_{kind}")
+    async def draw(name: ModelName, options: Annotated[ModelPicture, Query()], context: App) -> Any:
+        """On the held-out rows if the version has a `validation_fraction`, else on its own."""
+        served = await context.cache.get_current(name, options.version)
+        training = served.model.training
+        metrics = training.validation_metrics or training.training_metrics
+        learned = "training" if metrics.rows == training.rows_learned else "the update's"
+        title = f"{_title(served)}, {'held-out' if training.validation_metrics else learned} rows"
+        return await context.helper.draw(plot, options.format, metrics, title)
+
+
+for kind, (summary, plot) in METRIC_PLOTS.items():
+    _add_metric_plot(kind, summary, plot)
 
 
 @router.get("/weights", summary="The weights that matter most")

@@ -29,7 +29,14 @@ _SUMMARY = sa.select(
     _IS_LIVE, *(versions.c[name] for name in VersionSummary.model_fields if name != "live")
 ).select_from(_JOINED)
 # What a version that was stored before these fields existed has for them.
-_LATER_FIELDS: Document = {"terms": "plain", "max_pairs": None, "weight": None, "pairs": []}
+_LATER_FIELDS: Document = {
+    "terms": "plain",
+    "max_pairs": None,
+    "weight": None,
+    "group_by": None,
+    "order_by": None,
+    "pairs": [],
+}
 
 
 class Superseded(Exception):

@@ -37,7 +37,7 @@ CROSS_VALIDATE = examples(
     ),
 )
 TUNE = examples(
-    defaults=("The default grid, over all four algorithms", _DEFAULTS),
+    defaults=("The default grid, ranked by log loss", _DEFAULTS),
     learning_rates=(
         "Three learning rates, of which one diverges",
         _TWO_BY_TWO | _ADALINE | {"grid": {"learning_rate": [0.0001, 0.01, 1]}},

@@ -44,7 +44,10 @@ class UpdateRequest(Promoting):
         description="Objects that hold the target too, or lists of the features and then the label",
     )
     dataset: Name | None = None
-    epochs: Epochs = Field(default=1, description="Passes over the new rows")
+    epochs: Epochs | None = Field(
+        default=None,
+        description="Passes over the new rows. Unset: 1, or for the default model until it settles",
+    )
     learning_rate: Positive | None = Field(default=None, description="Unset: the version's own")
 
     @model_validator(mode="after")

@@ -13,8 +13,9 @@ from linclf.tables.reader import read_file
 from linclf.tables.table import Table
 from linclf.workflows.new_rows import OpenFile
 from linclf.workflows.recipe import Recipe
-from linclf.workflows.training import evaluate, train, update
+from linclf.workflows.training import evaluate, train
 from linclf.workflows.tuning import cross_validate, tune
+from linclf.workflows.updating import update
 from service.backend import Backend
 from service.jobs.lease import Lease
 from service.models.store import Superseded
@@ -65,7 +66,7 @@ class _Task:
         request = schemas.TuneRequest(**self._body)
         tuned = tune(self._table(), request, dataset=request.dataset, **self._options)
         leaderboard = [candidate.model_dump() for candidate in tuned.leaderboard]
-        self._publish(tuned.model, request.promote, metric=request.metric, leaderboard=leaderboard)
+        self._publish(tuned.model, request.promote, metric=tuned.metric, leaderboard=leaderboard)
 
     def _update(self) -> None:
         request = schemas.UpdateRequest(**self._body)

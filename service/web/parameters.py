@@ -67,6 +67,12 @@ def gives(*media_types: str, status: int = 200) -> dict[int | str, dict[str, Any
     return {status: {"description": "The file", "content": dict.fromkeys(media_types, BINARY)}}
 
 
+# The plots of a set of metrics, by the name in their route.
+METRIC_PLOTS = {
+    "confusion": ("The confusion matrix", "summaries:draw_confusion"),
+    "calibration": ("How often probabilities come true", "judging:draw_calibration"),
+    "thresholds": ("Precision, recall and F1 by threshold", "judging:draw_thresholds"),
+}
 GIVES_PICTURE = gives(*MEDIA_TYPES.values())
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.metrics import log_loss, roc_auc_score
 
 import linclf
@@ -275,3 +276,34 @@ def test_the_public_tables_are_predicted_as_well_as_by_boosted_trees():
         theirs.append([entry["figures"]["lightgbm"][name] for name in ("accuracy", "auc")])
         assert ours[-1][1] > entry["figures"]["linclf_0_1"]["auc"] - 0.01, entry["name"]
     assert (np.mean(ours, axis=0) > np.mean(theirs, axis=0) - [0.003, 0]).all()
+
+
+def test_an_update_gets_most_of_what_retraining_would():
+    old, _ = drawn(lambda x: 2 * x.x0 + np.abs(x.x1), rows=1_500)
+    new, fresh = drawn(lambda x: 2 * x.x0 + np.abs(x.x1) + 3 * (x.kind == "a"), seed=1)
+    model = fitted(old)
+    before, updated, retrained = (
+        linclf.evaluate(each, fresh).log_loss
+        for each in (model, linclf.update(model, new), fitted(pd.concat([old, new])))
+    )
+    assert 0.8 < (before - updated) / (before - retrained) < 1.2
+
+
+def test_one_row_does_not_undo_thousands():
+    learned, fresh = drawn(lambda x: 2 * x.x0 + np.abs(x.x1))
+    model = fitted(learned)
+    updated = linclf.update(model, fresh[:1].assign(x0=2.0, y=0))
+    assert 0 < np.abs(updated.predict_proba(fresh) - model.predict_proba(fresh)).max() < 0.1
+
+
+def test_balanced_classes_find_a_rare_class_and_rank_as_well():
+    learned, fresh = drawn(lambda x: 1.5 * x.x0 - 5)
+    plain, balanced = fitted(learned), fitted(learned, hyperparameters={"class_weight": "balanced"})
+    assert np.mean(balanced.predict(fresh[fresh.y == 1])) > 0.6
+    assert auc(balanced, fresh) > auc(plain, fresh) - 0.005
+
+
+def test_few_rows_of_many_classes_get_confident_probabilities():
+    digits = load_digits(as_frame=True).frame.rename(columns={"target": "y"})
+    digits = digits.sample(frac=1, random_state=0)
+    assert linclf.evaluate(fitted(digits[:360]), digits[360:]).log_loss < 0.3

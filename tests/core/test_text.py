@@ -70,19 +70,20 @@ def test_probabilities_come_true():
 
 
 def test_other_columns_help_or_do_no_harm():
-    def with_columns(frame, signal):
-        random = np.random.default_rng(len(frame))
+    def with_columns(rows, signal, seed):
+        frame, random = messages(rows, noise=0.1, seed=seed), np.random.default_rng(seed)
         noise = pd.DataFrame(random.normal(size=(len(frame), 10))).add_prefix("x")
         noise["x0"] += signal * (frame["y"] == "spam")
         return frame.join(noise).assign(shop=random.integers(0, 60, len(frame)).astype(str) + "s")
 
-    def loss(signal, **recipe):
-        learned, fresh = (
-            with_columns(messages(n, noise=0.1, seed=n), signal) for n in (1_500, 3_000)
-        )
+    def loss(signal, seed=0, **recipe):
+        learned, fresh = (with_columns(rows, signal, rows + seed) for rows in (1_500, 3_000))
         return log_loss(fresh["y"], fitted(learned, **recipe).predict_proba(fresh))
 
-    assert loss(0) < loss(0, features=["note"]) + 0.015
+    # Now and then, as with the first seed, noise passes the test for bends by chance.
+    harm = [loss(0, seed) - loss(0, seed, features=["note"]) for seed in range(5)]
+    assert np.median(harm) < 0.005
+    assert max(harm) < 0.02
     assert loss(2) < min(loss(2, features=["note"]), loss(2, exclude=["note"])) - 0.05
 
 
@@ -167,3 +168,23 @@ def test_the_public_texts_are_predicted_as_well_as_by_a_careful_pipeline():
         accuracy = linclf.evaluate(model, frame[is_held]).accuracy
         gaps.append(accuracy - entry["figures"]["tfidf_careful"]["accuracy"])
     assert len(gaps) == 3 and np.mean(gaps) > -0.002
+
+
+def test_copies_of_a_text_do_not_make_the_model_too_sure():
+    learned, fresh = messages(600, noise=0.2), messages(3_000, noise=0.2, seed=1)
+    once, often = (
+        log_loss(fresh["y"], fitted(pd.concat([learned] * copies)).predict_proba(fresh))
+        for copies in (1, 4)
+    )
+    assert often < once + 0.05
+
+
+def test_a_text_split_over_two_columns_loses_little():
+    def halved(frame):
+        words = frame["note"].str.split()
+        return frame.assign(note=words.str[::2].str.join(" "), more=words.str[1::2].str.join(" "))
+
+    learned, fresh = messages(1_500, noise=0.1), messages(3_000, noise=0.1, seed=1)
+    model = fitted(halved(learned), features=["note", "more"])
+    whole = log_loss(fresh["y"], fitted(learned).predict_proba(fresh))
+    assert log_loss(fresh["y"], model.predict_proba(halved(fresh))) < whole + 0.05

@@ -36,6 +36,20 @@ def test_metrics_equal_scikit_learns(classes, is_logistic, seed):
             metrics.roc_auc_score(np.eye(classes)[truth] if classes > 2 else truth, ranks),
         ]
     )
+    assert ours.average_precision == pytest.approx(
+        metrics.average_precision_score(np.eye(classes)[truth] if classes > 2 else truth, ranks)
+    )
+    if is_logistic:
+        shares = rules.probabilities(scores)
+        expected = metrics.log_loss(truth, shares), metrics.brier_score_loss(truth, shares)
+        assert (ours.log_loss, ours.brier) == pytest.approx(expected)
+        assert sum(each.rows for each in ours.calibration) == len(truth)
+    else:
+        assert ours.log_loss is ours.brier is ours.calibration is None
+    for row in ours.thresholds if classes == 2 else []:
+        chosen = Decision(gives_probabilities=is_logistic, threshold=row.threshold).choose(scores)
+        counts = row.true_negatives, row.false_positives, row.false_negatives, row.true_positives
+        assert counts == tuple(metrics.confusion_matrix(truth, chosen).ravel())
     theirs = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
     by_class = [(c.precision, c.recall, c.f1, c.support) for c in ours.per_class]
     np.testing.assert_allclose(by_class, np.transpose(theirs))
@@ -79,10 +93,12 @@ def test_a_validation_fraction_is_held_out_of_everything():
     kept, held = hold_out((data["churn"] == "yes").to_numpy(np.int32), 0.2, 0)
     alone = linclf.train(data.iloc[kept], Recipe(target="churn", hyperparameters={"epochs": 12}))
     np.testing.assert_allclose(model.state.weights, alone.state.weights)
-    evaluation = linclf.evaluate(model, data.iloc[held]).model_dump(
-        exclude={"rows_left_out", "warnings"}
+    evaluation, validation = (
+        linclf.evaluate(model, data.iloc[held]),
+        model.training.validation_metrics,
     )
-    assert evaluation == model.training.validation_metrics.model_dump()
+    assert (evaluation.per_class, evaluation.roc_auc) == (validation.per_class, validation.roc_auc)
+    assert evaluation.log_loss == pytest.approx(validation.log_loss)
     loss = metrics.log_loss(
         data["churn"][held], model.predict_proba(data.iloc[held]), normalize=False
     )

@@ -11,9 +11,10 @@ from linclf.inputs.values import Columns
 from linclf.learning.additive import AdditiveFit, AdditiveObjective, BinnedRows, Bins, Table
 from linclf.terms.auto.grids import Grid, Resolution
 from linclf.terms.auto.search import Search, table_bins
-from linclf.terms.auto.texts import useful_texts
+from linclf.terms.auto.texts import Folds, model_of_useful_texts
 from linclf.terms.candidates import Candidate, Numbering, find_candidates
 from linclf.terms.curves import Curve, Curves
+from linclf.terms.ngrams import NGrams
 from linclf.terms.one_hot import OneHot
 from linclf.terms.pairs import Axis, Pairs
 from linclf.threads import each_column
@@ -30,6 +31,7 @@ _BINS, _CURVE_WEIGHTS, _PAIR_WEIGHTS = 250_000, 40_000, 600_000
 class Wishes:
     pairs: int | None
     suspects: Collection[str]
+    make_folds: Callable[[], Folds]
     # A rule with no smoothing penalty would learn fine terms by heart.
     is_penalised: bool
 
@@ -68,30 +70,32 @@ class AutomaticTerms:
         )
         self._grids, all_bins = [grid for grid, _ in binned], [bins for _, bins in binned]
         needs_one = all(candidate.is_optional for candidate in self._candidates)
-        self._texts = useful_texts(
-            inputs, columns, rows, wishes.suspects,
+        self._text = model_of_useful_texts(
+            inputs, columns, rows, wishes.suspects, wishes.make_folds,
             needs_one=needs_one, is_alone=not self._candidates, after_step=after_step,
         )  # fmt: skip
         self._run_search(all_bins, rows, wishes, after_step)
-        # A text that helps alone may add nothing to the other columns.
-        significance = dict(zip(self._texts, self._search.factor_significance, strict=True))
-        needed = {
-            at: text
-            for at, text in self._texts.items()
-            if significance[at] > _SIGNIFICANT or inputs[at].name not in wishes.suspects
-        }
-        if len(needed) < len(self._texts) and (needed or not needs_one):
-            self._texts = needed
+        # Text that helps alone may add nothing to the other columns.
+        is_optional = not needs_one and all(
+            inputs[at].name in wishes.suspects for at in self._ngrams
+        )
+        if self._text and is_optional and self._search.factor_significance[0] < _SIGNIFICANT:
+            self._text = None
             self._run_search(all_bins, rows, wishes, after_step)
         self._kinds: dict[Table, set[str]] = {}
         for component in self._search.components:
             self._kinds.setdefault(component.table, set()).add(component.kind)
         used = {at for table in self._kinds for at in table}
-        self._numbering = Numbering.of(inputs, self._candidates, used, self._texts, wishes.suspects)
-        ngrams = {at: text.term for at, text in self._texts.items()}
-        self.encoder = self._numbering.encoder(
-            inputs, [self._one_hot(), self._curves(), self._pairs()], ngrams
+        self._numbering = Numbering.of(
+            inputs, self._candidates, used, self._ngrams, wishes.suspects
         )
+        self.encoder = self._numbering.encoder(
+            inputs, [self._one_hot(), self._curves(), self._pairs()], self._ngrams
+        )
+
+    @property
+    def _ngrams(self) -> dict[int, NGrams]:
+        return self._text.terms if self._text else {}
 
     def _binned(self, candidate: Candidate, columns: Columns) -> tuple[Grid, Bins]:
         values = candidate.values(columns)
@@ -104,12 +108,9 @@ class AutomaticTerms:
     def _run_search(
         self, bins: list[Bins], rows: BinnedRows, wishes: Wishes, after_step: Callable[[], None]
     ) -> None:
-        if texts := list(self._texts.values()):
-            offsets = np.array([text.held_scores for text in texts])
-            bins, rows = (
-                [own[texts[0].held] for own in bins],
-                replace(rows[texts[0].held], offsets=offsets),
-            )
+        if text := self._text:
+            bins = [own[text.held] for own in bins]
+            rows = replace(rows[text.held], offsets=text.held_scores[None])
         self._bins, self._rows, picked = bins, rows, seeded_rows(len(rows.labels), _SEARCH_ROWS)
         self._search = Search(
             self._candidates, self._grids, [own[picked] for own in bins], rows[picked], after_step
@@ -120,7 +121,7 @@ class AutomaticTerms:
             if wishes.pairs is None
             else min(wishes.pairs, 4 * affordable)
         )
-        if self._candidates or len(texts) > 1:
+        if self._candidates:
             self._search.run(pairs, with_details=wishes.is_penalised)
 
     def _tables_of(self, kind: str) -> list[Table]:
@@ -166,9 +167,7 @@ class AutomaticTerms:
 
     def objective_on(self, columns: Columns, rows: BinnedRows) -> AdditiveObjective:
         """For rows that were held out."""
-        offsets = np.empty((len(self._texts), len(rows.prior), len(columns)))
-        for offset, (at, text) in zip(offsets, self._texts.items(), strict=True):
-            offset[:] = text.scores(columns.text(at)).T
+        offsets = self._text.scores(columns).T[None].copy() if self._text else rows.offsets
         rows = replace(rows, prior=self._rows.prior, offsets=offsets)
         pairs = zip(self._grids, self._candidates, strict=True)
         return self._objective(
@@ -189,11 +188,10 @@ class AutomaticTerms:
             cells = tables[table].reshape(-1, len(first), len(second))
             parts.append(cells[:, first][:, :, second].reshape(len(cells), -1))
         bias = fit.weights[:, -1] + self._rows.prior
-        for factor, text in zip(
-            fit.objective.factors(fit.weights), self._texts.values(), strict=True
-        ):
-            parts.append(factor * text.coefficients[:, :-1])
-            bias += factor * text.coefficients[:, -1]
+        if self._text:
+            scaled = fit.objective.factors(fit.weights)[0] * self._text.coefficients
+            parts.append(scaled[:, :-1])
+            bias += scaled[:, -1]
         return np.hstack([*parts, bias[:, None]])
 
     def _bin_for_no_value(self, at: int) -> int:

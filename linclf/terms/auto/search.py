@@ -23,6 +23,7 @@ _PAIRED_VARIABLES = 30
 # Steps and tolerance of the fits that only lead to a choice.
 _STEPS, _TOLERANCE = 7, 1e-4
 _LINE_VARIANCE, _BEND_VARIANCE, _CATEGORY_VARIANCE = 0.1, 0.5, 0.2
+_MOST_STEEPENING = 20
 _BENDING = 2.0  # in standard deviations
 
 
@@ -34,12 +35,14 @@ def table_bins(table: Table, grids: Sequence[Grid], bins: Sequence[Bins]) -> Bin
     return cells
 
 
-def _main_components(at: int, grid: Grid, variables: int) -> list[Component]:
+def _main_components(at: int, grid: Grid, variables: int, scores: int) -> list[Component]:
     """The variances are only where the search for them starts. Many variables share them."""
     share = min(1, _PAIRED_VARIABLES / variables)
     if grid.is_category:
         return [_each_bin(at, grid, "category", share * _CATEGORY_VARIANCE)]
-    found = [Component((at,), "line", _ONE, grid.line[None], np.ones(1), share * _LINE_VARIANCE)]
+    # Many classes need steep lines to part them, and penalties loosen only slowly.
+    variance = share * _LINE_VARIANCE * min(scores, _MOST_STEEPENING)
+    found = [Component((at,), "line", _ONE, grid.line[None], np.ones(1), variance)]
     if len(grid.knots) > 2:
         found.append(Component((at,), "bend", _ONE, *grid.bends, share * _BEND_VARIANCE))
     if 0 < grid.shares[0] < 1:
@@ -71,7 +74,8 @@ class Search:
 
     def run(self, most_pairs: int, with_details: bool) -> None:
         mains = [
-            _main_components(at, grid, len(self._grids)) for at, grid in enumerate(self._grids)
+            _main_components(at, grid, len(self._grids), len(self.tail))
+            for at, grid in enumerate(self._grids)
         ]
         wanted, waiting = list[Component](), list[Component]()
         for candidate, own in zip(self._candidates, mains, strict=True):

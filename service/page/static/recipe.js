@@ -16,6 +16,7 @@ const chosen = (id) => boxes(id).filter((box) => box.checked).map((box) => box.v
 export function showRecipe(shown, recipe = {}) {
   dataset = shown;
   carried = { categorical: recipe.categorical, weight: recipe.weight, pairs: recipe.pairs };
+  Object.assign(carried, { group_by: recipe.group_by, order_by: recipe.order_by });
   // Logistic's terms follow from its hyperparameters, which the form does show.
   if (recipe.terms === "auto" && recipe.hyperparameters.l2 !== null) carried.terms = "auto";
   const { columns } = dataset;
@@ -83,11 +84,11 @@ export function readRecipe() {
 
 // The recipe that would train this version again.
 export function recipeOf(version) {
-  const { dataset, target, features, categorical, classes, algorithm, terms, weight } = version;
+  const { dataset, target, features, categorical, classes, algorithm, terms, weight, group_by, order_by } = version;
   const settings = { ...version.hyperparameters };
   if (version.automatic_learning_rate) delete settings.learning_rate;
   const learning = { algorithm, terms, pairs: version.max_pairs, weight, hyperparameters: settings };
-  return { dataset, target, features, categorical, classes, ...learning };
+  return { dataset, target, features, categorical, classes, group_by, order_by, ...learning };
 }
 
 $("algorithm").replaceChildren(...algorithms.enum.map((name) => option(name)));
