@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, cycle
 from operator import getitem
 from typing import Any
 
@@ -46,7 +46,7 @@ class Reader:
         self.takes_only_numbers = not others
         self._numbers, self._others = numbers, others
         self._pick_numbers, self._pick_others = picker(numbers), picker(others)
-        self._in_order = picker(np.argsort(numbers + others).tolist())
+        self._in_order = np.argsort(numbers + others)
         self._texts = [at for at in others if inputs[at].keeps_text]
         self._marked = [at for at in numbers if inputs[at].markers]
         # Shaped like one row, which spares numpy its broadcasting.
@@ -71,13 +71,12 @@ class Reader:
         try:
             if not _JSON_NUMBERS.issuperset(map(type, chain.from_iterable(cells))):
                 cells = [[self.inputs[at].read(row[at]) for at in self._numbers] for row in rows]
-            if self._others:
-                known, pick, in_order = self._remembered, self._pick_others, self._in_order
-                cells = [
-                    in_order((*numbers, *map(getitem, known, pick(row))))
-                    for numbers, row in zip(cells, rows, strict=True)
-                ]
             matrix = np.array(cells, np.float64)
+            if self._others:
+                rest = chain.from_iterable(map(self._pick_others, rows))
+                read = np.fromiter(map(getitem, cycle(self._remembered), rest), np.float64)
+                matrix = np.concatenate([matrix, read.reshape(len(rows), -1)], axis=1)
+                matrix = matrix.take(self._in_order, axis=1)
         except (TypeError, OverflowError):
             # A list in place of a cell, or a whole number past any float, for its input to refuse.
             matrix = np.array([list(map(_read, self.inputs, row)) for row in rows], np.float64)
