@@ -99,9 +99,8 @@ class Divider:
 def within_group_correlation(groups: Ints, labels: Ints) -> float:
     """How much more often than by chance two rows of a group have one class, from 0 to 1."""
     sizes = np.bincount(groups)
-    together = np.unique(groups.astype(np.int64) * (labels.max() + 1) + labels, return_counts=True)[
-        1
-    ]
+    group_and_label = groups.astype(np.int64) * (labels.max() + 1) + labels
+    _, together = np.unique(group_and_label, return_counts=True)
     if not (pairs := sizes @ (sizes - 1)):
         return 0.0
     by_chance = np.square(np.bincount(labels) / len(labels)).sum()

@@ -43,7 +43,7 @@ def train(
     training = Training(
         algorithm=recipe.algorithm,
         dataset=dataset,
-        target=examples.plan.target.name,
+        target=plan.target.name,
         classes=classes.labels,
         ignored_columns=split.ignored(encoder),
         terms=trial.terms,

@@ -138,7 +138,9 @@ def model_of_useful_texts(
     after_step: Callable[[], None] = lambda: None,
 ) -> TextModel | None:
     """Of those that the recipe named, and those that help."""
-    models, folds = {}, _enough(make_folds(), is_alone) if columns.texts else []
+    if not columns.texts:
+        return None
+    models, folds = {}, _enough(make_folds(), is_alone)
     for at in columns.texts:
         if term := learn_ngrams(columns.text(at), len(rows.prior) * len(columns.texts)):
             models[at] = TextModel(
