@@ -19,6 +19,7 @@ _REQUIREMENTS = {
         "polars",
         "pyarrow",
     ],
+    "evidently": ["evidently"],
     "mlxtend": ["mlxtend"],
 }
 

@@ -53,12 +53,12 @@ class Call:
                 return [label in ("yes", 1) for label in labels]
         return None
 
-    def load(self, folder):
+    def load(self, folder, seconds=_SECONDS):
         """Requests a second, and their p99."""
         (folder / "body").write_bytes(self.body)
         command = [
             "taskset", "-c", str(max(os.sched_getaffinity(0))), "wrk", "-t1", "-c16",
-            f"-d{_SECONDS}", "--timeout=20", "-s", Path(__file__).with_name("load.lua"),
+            f"-d{seconds}", "--timeout=20", "-s", Path(__file__).with_name("load.lua"),
             *(f"-H{name}: {value}" for name, value in self.headers.items()),
             self.url, "--", folder / "body",
         ]  # fmt: skip
@@ -69,7 +69,7 @@ class Call:
         return rate, p99
 
 
-def _rows(url, rows):
+def rows_call(url, rows):
     return Call(url, json.dumps({"rows": rows}).encode())
 
 
@@ -123,9 +123,9 @@ def throughput(folder):
     def calls(count):
         matrix = np.ascontiguousarray(numbers[:count])
         return {
-            "linclf": _rows(f"{server.url}/models/numbers/predict", matrix.tolist()),
-            "FastAPI": _rows(f"{fastapi.url}/numbers", matrix.tolist()),
-            "BentoML": _rows(f"{bento.url}/numbers", matrix.tolist()),
+            "linclf": rows_call(f"{server.url}/models/numbers/predict", matrix.tolist()),
+            "FastAPI": rows_call(f"{fastapi.url}/numbers", matrix.tolist()),
+            "BentoML": rows_call(f"{bento.url}/numbers", matrix.tolist()),
             "MLServer": _tensor(mlserver, matrix),
             "MLServer, batching": _tensor(batching, matrix),
             "linclf /v2": _tensor(server, matrix),
@@ -148,8 +148,8 @@ def throughput(folder):
         for count, targets in ((1, (5, 10)), (1_000, ())):
             rows = mixed[:count].to_dict("records")
             named = {
-                "linclf": _rows(f"{server.url}/models/mixed/predict", rows),
-                "FastAPI": _rows(f"{fastapi.url}/mixed", rows),
+                "linclf": rows_call(f"{server.url}/models/mixed/predict", rows),
+                "FastAPI": rows_call(f"{fastapi.url}/mixed", rows),
             }
             work = f"{count:,} by name with categories, rows a second"
             _report_rates(work, _compare(named, folder), "linclf", count, *targets)
@@ -172,8 +172,8 @@ def real_tables(folder):
             server.train(problem.name, problem.name, categorical=["label"])
             rows, peer = problem.X[:1].fillna("").to_dict("records"), RealPeer(table)
             calls = {
-                "linclf": _rows(f"{server.url}/models/{problem.name}/predict", rows),
-                "FastAPI": _rows(f"{peer.url}/predict", rows),
+                "linclf": rows_call(f"{server.url}/models/{problem.name}/predict", rows),
+                "FastAPI": rows_call(f"{peer.url}/predict", rows),
             }
             with killed_afterwards([peer]):
                 peer.launch().wait_until(calls["FastAPI"].labels)

@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from linclf.model.explain import importance
     from linclf.model.model import Model
     from linclf.model.npz import load, save
+    from linclf.monitoring.drift import drift
     from linclf.tables.reader import read_table
+    from linclf.workflows.comparison import compare
     from linclf.workflows.estimator import AdditiveClassifier
+    from linclf.workflows.evaluation import evaluate, with_threshold
     from linclf.workflows.grid import TuningRecipe
+    from linclf.workflows.promotion import challenge, challenge_on
     from linclf.workflows.recipe import FoldedRecipe, Recipe
-    from linclf.workflows.training import evaluate, train
-    from linclf.workflows.tuning import cross_validate, tune
+    from linclf.workflows.training import train
+    from linclf.workflows.tuning import tune
     from linclf.workflows.updating import update
+    from linclf.workflows.validation import cross_validate, held_out_predictions
 
 __all__ = [
     "AdalineGD",
@@ -34,8 +39,13 @@ __all__ = [
     "Perceptron",
     "Recipe",
     "TuningRecipe",
+    "challenge",
+    "challenge_on",
+    "compare",
     "cross_validate",
+    "drift",
     "evaluate",
+    "held_out_predictions",
     "importance",
     "load",
     "read_table",
@@ -43,6 +53,7 @@ __all__ = [
     "train",
     "tune",
     "update",
+    "with_threshold",
 ]
 
 _HOMES = {
@@ -51,13 +62,18 @@ _HOMES = {
     "model.explain": ("importance",),
     "workflows.estimator": ("AdditiveClassifier",),
     "model.model": ("Model",),
+    "monitoring.drift": ("drift",),
     "model.npz": ("load", "save"),
     "tables.reader": ("read_table",),
     "workflows.recipe": ("FoldedRecipe", "Recipe"),
     "workflows.grid": ("TuningRecipe",),
-    "workflows.training": ("evaluate", "train"),
+    "workflows.training": ("train",),
+    "workflows.evaluation": ("evaluate", "with_threshold"),
+    "workflows.comparison": ("compare",),
+    "workflows.promotion": ("challenge", "challenge_on"),
+    "workflows.validation": ("cross_validate", "held_out_predictions"),
     "workflows.updating": ("update",),
-    "workflows.tuning": ("cross_validate", "tune"),
+    "workflows.tuning": ("tune",),
 }
 
 

@@ -23,6 +23,7 @@ from service.logs import configure_logging
 from service.models import plots
 from service.models import routes as models
 from service.monitoring import probes
+from service.monitoring import routes as monitoring
 from service.page import routes as page
 from service.settings import Settings
 from service.training import routes as training
@@ -45,7 +46,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         sys.setswitchinterval(0.001)
         gc.freeze()
         processes.also_on_stop(lambda: setattr(context, "is_draining", True))
+        context.recorder.start()
         yield
+        context.recorder.stop()
         context.helper.stop()
 
     app = FastAPIOffline(
@@ -68,6 +71,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         inference,
         models,
         plots,
+        monitoring,
         jobs,
         open_inference,
         probes,

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DBAPIError
 from service.datasets.store import DatasetStore
 from service.jobs.store import JobStore
 from service.models.store import ModelStore
+from service.monitoring.store import TrafficStore
 from service.settings import Settings, StartError
 from service.storage.database import Database
 from service.storage.files import open_files
@@ -30,4 +31,5 @@ class Backend:
         self.ledger = Ledger(self.database, self.files, scratch / "writing.lock")
         self.datasets = DatasetStore(self.database, self.files, self.ledger, settings)
         self.models = ModelStore(self.database, self.files, self.ledger)
+        self.traffic = TrafficStore(self.database)
         self.jobs = JobStore(self.database, settings)

@@ -7,6 +7,7 @@ from fastapi import Depends, Request
 
 from service.backend import Backend
 from service.models.cache import ModelCache
+from service.monitoring.recorder import Recorder
 from service.web.helper import Helper
 from service.web.metrics import Metrics
 
@@ -15,7 +16,8 @@ class Context:
     def __init__(self, backend: Backend) -> None:
         self.backend, self.settings = backend, backend.settings
         self.cache = ModelCache(backend.models)
-        self.metrics = Metrics(backend.jobs.counts)
+        self.metrics = Metrics(backend.jobs.counts, backend.traffic.verdicts)
+        self.recorder = Recorder(backend.traffic)
         self.helper = Helper()
         self.started_at = time.monotonic()
         self.is_draining = False

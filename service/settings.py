@@ -37,6 +37,7 @@ class Settings(BaseSettings, Limits):
     job_concurrency: int | None = Field(default=None, ge=1)
     worker_timeout_seconds: float = Field(default=6, ge=1)
     job_retention_days: float = Field(default=30, gt=0)
+    traffic_retention_days: float = Field(default=30, ge=1, le=10_000)
     drain_seconds: int = Field(default=20, ge=1)
 
     log_format: Literal["text", "json"] = "text"

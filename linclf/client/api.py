@@ -109,8 +109,18 @@ class Client:
         """The winning version, with its `leaderboard`."""
         return self._run(_path("models", name, "/tune"), dataset=dataset, target=target, **recipe)
 
-    def cross_validate(self, dataset: str, target: str | int, **recipe: Any) -> Document:
-        return self._run("/cross-validations", dataset=dataset, target=target, **recipe)
+    def cross_validate(
+        self, dataset: str, target: str | int, predictions: FilePath | None = None, **recipe: Any
+    ) -> Document:
+        """`predictions` is a path for each row's held-out prediction, as CSV."""
+        job = self._job(
+            "/cross-validations", None, {"dataset": dataset, "target": target, **recipe}
+        )
+        if predictions:
+            Path(predictions).write_bytes(
+                self._fetch(_path("jobs", job["id"], "/predictions"), None, {})
+            )
+        return dict(job["result"])
 
     def update(
         self, name: str, rows: Any = None, *, version: int | None = None, **options: Any
@@ -123,6 +133,27 @@ class Client:
 
     def evaluate(self, name: str, dataset: str, *, version: int | None = None) -> Document:
         return self._run(_path("models", name, "/evaluate"), version, dataset=dataset)
+
+    def set_threshold(
+        self,
+        name: str,
+        threshold: float | Document | None,
+        *,
+        version: int | None = None,
+        **options: Any,
+    ) -> Document:
+        """A new version with the same weights. A goal needs `dataset="name"`."""
+        return self._run(
+            _path("models", name, "/threshold"), version, threshold=threshold, **options
+        )
+
+    def compare(self, name: str, dataset: str, versions: Sequence[int], **options: Any) -> Document:
+        route = _path("models", name, "/compare")
+        return self._run(route, dataset=dataset, versions=list(versions), **options)
+
+    def drift(self, name: str, **options: Any) -> Document:
+        """Of the last `hours` of traffic, or of a `dataset`."""
+        return self._json("GET", _path("models", name, "/drift"), params=options)
 
     def predict(
         self,
@@ -217,6 +248,7 @@ class Client:
             "effects",
             "calibration",
             "thresholds",
+            "drift",
             "scatter",
         ],
         path: FilePath | None = None,
@@ -267,6 +299,9 @@ class Client:
             offset, total = offset + page["limit"], page["total"]
 
     def _run(self, path: str, version: int | None = None, /, **request: Any) -> Document:
+        return dict(self._job(path, version, request)["result"])
+
+    def _job(self, path: str, version: int | None, request: Document) -> Document:
         """Starts a job and follows it, with a bar on a terminal. Ctrl-C cancels it."""
         headers = _JSON | {"Idempotency-Key": uuid.uuid4().hex}
         query = {"wait": 0.5, "version": version}
@@ -278,7 +313,7 @@ class Client:
         if job["status"] != "succeeded":
             cancelled = {"code": "cancelled", "detail": "The job was cancelled.", "status": 409}
             raise ApiError.of((job["error"] or cancelled) | {"job": job})
-        return dict(job["result"])
+        return job
 
     def _follow(self, job: Document) -> Document:
         from tqdm import tqdm

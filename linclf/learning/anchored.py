@@ -1,6 +1,6 @@
-"""Logistic regression on new rows, held near a model whose own rows are gone.
+"""Logistic regression or least squares on new rows, held near a model whose own rows are gone.
 
-Anchor rows stand in for those. Each is labelled with the old model's probabilities, so that their
+Anchor rows stand in for those. Each is labelled with the old model's own output, so that their
 cost is least at the old weights, and rises as the old rows' cost would.
 """
 
@@ -12,7 +12,7 @@ from linclf.arrays import Floats
 from linclf.learning.design import Design, State
 from linclf.learning.objective import Objective
 from linclf.learning.quasi_newton import minimise
-from linclf.learning.rules import rule_for
+from linclf.learning.rules import Rule
 from linclf.learning.trainer import Labelled, Progress, Run
 from linclf.threads import serial_blas
 
@@ -25,17 +25,17 @@ def fit_anchored(
     new: Labelled,
     anchors: list[Design],
     stiffness: Floats,
+    rule: Rule,
     start: State,
     epochs: int | None,
     progress: Progress | None,
 ) -> Run:
     """`anchors` have row weights. `stiffness` is the penalty on each column's change."""
     classes, state, limit = len(start.class_weights), start.copy(), epochs or _EPOCHS
-    rule = rule_for("logistic", None, classes)
     objective = Objective(*new, start.class_weights, rule, 0.0)
     old = [Objective(x, np.zeros(len(x), np.int32), np.ones(classes), rule, 0.0) for x in anchors]
     with serial_blas():
-        # The log loss is linear in the labels, so less this tangent they are probabilities.
+        # Either gradient is linear in the labels, so less this tangent they are the outputs.
         tangents = [each.at(start.weights) for each in old]
 
         def evaluate(weights: Floats) -> tuple[float, Floats]:
@@ -48,7 +48,7 @@ def fit_anchored(
                 np.vdot(change * stiffness, change)
             ), gradient + change * stiffness
 
-        curvature = stiffness + _FLATNESS / classes * sum(map(_squares, [objective, *old]))
+        curvature = stiffness + 1e-9 + _FLATNESS / classes * sum(map(_squares, [objective, *old]))
         first = evaluate(state.weights)
         costs = [first[0]]
         for cost, step in minimise(

@@ -20,20 +20,32 @@ class Decision(Document):
         """With a caller's threshold in place of its own."""
         if threshold is None:
             return self
-        if classes != 2:
-            detail = f"`threshold` needs two classes, and this model has {classes}."
-            raise InputError("inapplicable_threshold", detail)
+        self.check_threshold(classes)
         if self.gives_probabilities and not 0 <= threshold <= 1:
             detail = "For a logistic model, `threshold` is a probability from 0 to 1."
             raise InputError("inapplicable_threshold", detail)
         return self.model_copy(update={"threshold": threshold})
 
+    @staticmethod
+    def check_threshold(classes: int) -> None:
+        if classes != 2:
+            detail = f"`threshold` needs two classes, and this model has {classes}."
+            raise InputError("inapplicable_threshold", detail)
+
+    def compared(self, scores: Floats) -> Floats:
+        """(rows, 1): what a threshold is compared with."""
+        return self.probabilities(scores)[:, 1:] if self.gives_probabilities else scores
+
+    def ranked(self, scores: Floats) -> Floats:
+        """(rows, neurons): what orders the rows by how likely each neuron's class is."""
+        is_shared = self.gives_probabilities and scores.shape[1] > 1
+        return self.probabilities(scores) if is_shared else scores
+
     def choose(self, scores: Floats) -> Ints:
         """Each row's class, from (rows, neurons) scores."""
         if self.threshold is None:
             return rules.decide(scores)
-        measure = self.probabilities(scores)[:, 1:] if self.gives_probabilities else scores
-        return rules.decide(measure - self.threshold)
+        return rules.decide(self.compared(scores) - self.threshold)
 
     def probabilities(self, scores: Floats) -> Floats:
         """(rows, classes)."""

@@ -10,6 +10,7 @@ from linclf.errors import InputError, did_you_mean, listed, quoted
 from linclf.model.model import Model
 from linclf.tables.profile import column_ref
 from linclf.tables.spellings import Vocabulary
+from linclf.terms.base import WeightName
 
 _WORDS = 20
 
@@ -59,10 +60,15 @@ class Importance(BaseModel):
     features: list[FeatureImportance] = Field(description="The largest first")
 
 
+def named_weights(model: Model) -> dict[int, WeightName]:
+    """By column, in the order of the features, each one's weights together."""
+    named = model.encoder.weight_names().items()
+    return dict(sorted(named, key=lambda entry: model.encoder.inputs_of(entry[1].variables)[0]))
+
+
 def explain_weights(model: Model, named_only: bool = False) -> Weights:
-    """In the order of the features, each one's weights together."""
     encoder, coefficients = model.encoder, model.state.coefficients
-    columns, names = list(named := encoder.weight_names()), list(named.values())
+    columns, names = list(named := named_weights(model)), list(named.values())
     trained, bias = coefficients[:, columns].T, model.scorer.bias
     per_unit = trained / np.array([name.scale for name in names])[:, None]
     owners = [encoder.inputs_of(name.variables)[0] for name in names]
@@ -76,7 +82,7 @@ def explain_weights(model: Model, named_only: bool = False) -> Weights:
             standardized=standardized[at],
             original=original[at],
         )
-        for at in sorted(range(len(names)), key=owners.__getitem__)
+        for at in range(len(names))
     ]
     pairs = [
         PairWeights(

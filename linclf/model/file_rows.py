@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -17,7 +18,7 @@ from linclf.inputs.values import Values
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model.description import Description
 from linclf.tables.batches import Batch, read_batches, skipped_warnings
-from linclf.tables.columns import Place, from_arrow
+from linclf.tables.columns import Coded, Place, as_coded, from_arrow
 from linclf.tables.keys import key, plain_number
 from linclf.tables.layout import Expected
 from linclf.tables.names import locate
@@ -26,6 +27,14 @@ from linclf.tables.reader import no_rows, open_file
 from linclf.threads import in_order
 
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """A file as it was sent, so that the model and not a guess reads its cells."""
+
+    file: IO[bytes]
+    options: FileOptions
 
 
 class FileRows:
@@ -38,9 +47,10 @@ class FileRows:
         limits: Limits,
         also: tuple[str, ...] = (),
     ) -> None:
-        """`also` names further columns that the file must have. They come last in `positions`."""
+        """`also` names further columns that the file must have."""
         self._origin, self._reader = description.origin, reader
-        self._wanted, target = [*reader.names, *also], description.training.target
+        self._wanted = list(dict.fromkeys([*reader.names, *also]))
+        target = description.training.target
         # The columns that a file with no header may have.
         columns = self._origin.columns
         layouts = [columns, [name for name in columns if name != target], self._wanted]
@@ -85,6 +95,11 @@ class FileRows:
             lambda row, at: columns[at][row].as_py(),
             place,
         )
+
+    def column(self, cells: list[pa.Array], name: str) -> Coded:
+        """One of `also`."""
+        own = self.without_markers(cells[self.positions[self._wanted.index(name)]])
+        return as_coded(from_arrow(own.dictionary_encode()))
 
     def without_markers(self, cells: pa.Array) -> pa.Array:
         """Blank where this file's own `missing` says so."""

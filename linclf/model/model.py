@@ -1,14 +1,14 @@
 """A trained model: everything needed to turn a user's rows into labels."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, seeded_rows
 from linclf.documents import Label
 from linclf.errors import warn
 from linclf.inputs.reader import Reader
@@ -17,11 +17,14 @@ from linclf.learning import rules
 from linclf.learning.design import State
 from linclf.model.decision import Decision
 from linclf.model.description import Description
+from linclf.model.fingerprints import Fingerprints
+from linclf.model.reference import Reference
 from linclf.model.report import Training
 from linclf.terms.encoder import Encoder
 from linclf.terms.scorer import Scorer
 
 REASONS, _WORDS = 3, 5
+_PLOTTED_ROWS = 1_000
 
 
 @dataclass(slots=True)
@@ -89,11 +92,18 @@ class Model:
     state: State
     costs: Floats
     validation_costs: Floats
-    # A few training rows and their classes, for plots. Exports leave them out.
+    # Exports leave these two out: a few training rows with their classes, and hashes of all.
     sample: tuple[Values, Ints] | None = None
+    fingerprints: Fingerprints | None = None
+    reference: Reference | None = None
+    score_sketch: Floats = field(default_factory=lambda: np.empty((0, 4)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.description, self.state, self.costs, self.validation_costs, self.sample)
+        return Model, tuple(getattr(self, each.name) for each in fields(self))
+
+    def with_training(self, **changes: Any) -> "Model":
+        training = self.training.model_copy(update=changes)
+        return replace(self, description=self.description.model_copy(update={"training": training}))
 
     @property
     def training(self) -> Training:
@@ -156,13 +166,21 @@ class Model:
     @cached_property
     def size(self) -> int:
         """Its memory, in units of one weight."""
-        size = 2 * self.state.weights.size + len(self.costs)
+        size = 2 * self.state.weights.size + len(self.costs) + self.score_sketch.size
+        size += 8 * len(self.reference.training) if self.reference else 0
+        size += len(self.fingerprints.hashes) if self.fingerprints else 0
         size += self.sample[0].matrix.size if self.sample else 0
         return (
             size
             + sum(x.size for x in self.encoder.inputs)
             + sum(x.size for x in self.encoder.terms)
         )
+
+    @property
+    def plotted_sample(self) -> tuple[Values, Ints]:
+        values, labels = self.sample or (self.typical_values()[:0], np.empty(0, np.int32))
+        picked = seeded_rows(len(labels), _PLOTTED_ROWS)
+        return values[picked], labels[picked]
 
     def typical_values(self) -> Values:
         """One row, of each feature's median or commonest value."""

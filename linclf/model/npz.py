@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,7 +21,9 @@ from linclf.learning.rules import neuron_count
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model import format_1
 from linclf.model.description import Description
+from linclf.model.fingerprints import Fingerprints
 from linclf.model.model import Model
+from linclf.model.reference import Reference
 from linclf.tables.numbers import LARGEST
 
 FORMAT_VERSION = 2
@@ -38,7 +41,18 @@ def to_bytes(model: Model, *, with_sample: bool = False) -> bytes:
         "counters": np.array([state.steps, state.epochs, state.rows], np.int64),
         "costs": model.costs,
         "validation_costs": model.validation_costs,
+        "score_sketch": model.score_sketch,
     }
+    if reference := model.reference:
+        arrays.update(
+            reference_edges=reference.edges,
+            reference_sizes=reference.sizes.astype(np.int64),
+            reference_spread=np.float64(reference.spread),
+            reference_counts=reference.training,
+        )
+    if with_sample and model.fingerprints:
+        ceiling = np.uint64(model.fingerprints.ceiling)
+        arrays["sample_hashes"] = np.append(model.fingerprints.hashes, ceiling)
     if with_sample and model.sample:
         arrays.update(sample_values=model.sample[0].matrix, sample_labels=model.sample[1])
     np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
@@ -140,13 +154,40 @@ def _from_archive(archive: zipfile.ZipFile) -> Model:
         _check_sample(description, values, labels)
         sample = Values(values), labels
     costs = array("costs", np.float64, None), array("validation_costs", np.float64, None)
-    return Model(description, state, *costs, sample)
+    model = Model(description, state, *costs, sample)
+    if "sample_hashes.npy" in archive.namelist():
+        hashes = array("sample_hashes", np.uint64, None)
+        model = replace(model, fingerprints=Fingerprints.of(hashes[:-1], int(hashes[-1])))
+    if "score_sketch.npy" in archive.namelist():
+        model = replace(model, score_sketch=array("score_sketch", np.float64, None, 4))
+        _check_sketch(model.score_sketch, classes)
+    if "reference_edges.npy" in archive.namelist():
+        reference = Reference(
+            array("reference_edges", np.float64, None),
+            array("reference_sizes", np.int64, None),
+            classes,
+            float(array("reference_spread", np.float64)),
+            array("reference_counts", np.float64, None),
+        )
+        if not reference.is_sound([len(each.level_names) for each in model.encoder.inputs]):
+            raise _invalid("its histograms do not fit its inputs")
+        model = replace(model, reference=reference)
+    return model
+
+
+def _check_sketch(points: Floats, classes: int) -> None:
+    parts, labels, _, rows = points.T
+    are_usable = (np.abs(parts) <= 1_000) & np.isin(labels, (0, 1)) & (rows >= 1) & (rows < 2**40)
+    if not are_usable.all() or (len(points) and classes != 2):
+        raise _invalid("its sketch of scores is out of range")
 
 
 def _check(description: Description) -> None:
     training, decision = description.training, description.decision
     classes, settings = len(training.classes), training.hyperparameters
-    measured = filter(None, (training.training_metrics, training.validation_metrics))
+    measured = filter(
+        None, (training.training_metrics, training.validation_metrics, training.cross_validation)
+    )
     decision.at(decision.threshold, classes)
     if not (
         len(set(training.classes)) == len(description.origin.spellings) == classes > 1

@@ -6,6 +6,12 @@ from pydantic import Field
 
 from linclf.documents import Document, Label
 from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Solver, StopReason, Terms
+from linclf.model.goals import Goal
+
+Metric = Literal[
+    "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision", "log_loss", "brier"
+]
+LOSSES = ("log_loss", "brier")
 
 
 class ClassMetrics(Document):
@@ -57,6 +63,10 @@ class Metrics(Document):
 
 
 class Evaluation(Metrics):
+    threshold: float | None = Field(default=None, description="What the labels were given by")
+    rows_trained_on: int | None = Field(
+        default=0, description="Null if the model has no record of its rows"
+    )
     rows_left_out: int = Field(description="Rows with no label, or outside the recipe's classes")
     warnings: list[str]
 
@@ -68,6 +78,29 @@ class CrossValidation(Evaluation):
     fold_accuracies: list[float]
     mean_accuracy: float
     std_accuracy: float
+
+
+class Difference(Document):
+    metric: Metric
+    rows: int
+    difference: float = Field(description="The second's `metric` less the first's")
+    interval: list[float] = Field(description="The 95% confidence interval of the difference")
+    warnings: list[str] = []
+
+
+class Comparison(Difference):
+    metrics: list[Metrics] = Field(description="Of each model")
+    better: int | None = Field(description="0 or 1. None if the interval holds zero")
+
+
+class Verdict(Document):
+    """On whether a new model should replace the live one."""
+
+    promoted: bool
+    reason: str
+    rows: int = 0
+    difference: float | None = Field(default=None, description="The gain in ROC AUC")
+    interval: list[float] | None = None
 
 
 class Candidate(Document):
@@ -100,6 +133,7 @@ class Training(Document):
     automatic_learning_rate: bool
     solver: Solver
     dataset: str | None
+    dataset_sha256: str | None = Field(default=None, description="Of the file that it then held")
     target: str
     classes: list[Label]
     ignored_columns: list[IgnoredColumn]
@@ -109,4 +143,10 @@ class Training(Document):
     rows_without_label: int
     training_metrics: Metrics = Field(description="On the rows it last learned from, so flattering")
     validation_metrics: Metrics | None = Field(description="On the `validation_fraction`")
+    cross_validation: CrossValidation | None = Field(default=None, description="With `folds`")
+    threshold_goal: Goal | None = Field(default=None, description="What the threshold was for")
     warnings: list[str]
+
+    @property
+    def held_out_metrics(self) -> Metrics | None:
+        return self.cross_validation or self.validation_metrics

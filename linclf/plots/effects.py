@@ -57,8 +57,7 @@ class _Effects:
         self._model, self._encoder = model, model.encoder
         self._parts = [part for term in model.encoder.terms for part in term.parts]
         self._typical = model.encoder.with_date_parts(model.typical_values()).matrix
-        rows = model.sample[0] if model.sample else model.typical_values()[:0]
-        self._sample = model.encoder.with_date_parts(rows).matrix
+        self._sample = model.encoder.with_date_parts(model.plotted_sample[0]).matrix
         self._spellings = model.description.origin.spellings
         towards = f", towards {short(self._spellings[1], 22)}" if len(self._spellings) == 2 else ""
         self.meaning = f"Added to the score{towards}"

@@ -49,7 +49,7 @@ def draw_regions(axes: Axes, model: Model, title: str, x: str | None, y: str | N
     extent = horizontal.low, horizontal.high, vertical.low, vertical.high
     axes.imshow(tints[winners], extent=extent, origin="lower", aspect="auto")
 
-    labels = model.sample[1] if model.sample else np.empty(0, int)
+    labels = model.plotted_sample[1]
     draw_points(axes, horizontal.points, vertical.points, labels, spellings, model.training.target)
     axes.set(xlim=extent[:2], ylim=extent[2:])
     if (others := len(model.features) - 2) > 0:
@@ -82,7 +82,7 @@ def _choose_features(model: Model, x: str | None, y: str | None) -> tuple[int, i
 
 def _axis(axes: Axes, side: Literal["x", "y"], model: Model, position: int, size: int) -> _Axis:
     feature = model.encoder.inputs[position]
-    points = model.sample[0].matrix[:, position] if model.sample else np.empty(0)
+    points = model.plotted_sample[0].matrix[:, position]
     axes.set(**{f"{side}label": short(feature.name, 50)})
     steps = (np.arange(size) + 0.5) / size
     if names := feature.level_names[:_LEVELS]:

@@ -45,7 +45,7 @@ def draw_weights(axes: Axes, model: Model, title: str) -> None:
     sizes = np.abs(weights).max(axis=1)
     if model.sample:
         # A large weight that few rows touch matters little.
-        design = model.encoder.design(model.sample[0])
+        design = model.encoder.design(model.plotted_sample[0])
         sizes *= np.sqrt(design.moments(np.full(len(design), 1 / len(design)))[1])[columns]
     most = _BARS if weights.shape[1] == 1 else _BARS * 3 // 5
     largest = np.argsort(-sizes, kind="stable")[:most]

@@ -24,6 +24,15 @@ class Coded:
     def __getitem__(self, rows: slice | Ints) -> "Coded":
         return Coded(self.codes[rows], self.values)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+        positions: dict[Any, int] = {}
+        codes = [
+            np.array([positions.setdefault(x, len(positions)) for x in part.values])[part.codes]
+            for part in parts
+        ]
+        return cls(np.concatenate(codes), list(positions))
+
 
 ColumnData = Floats | Coded
 # Words a row's position for an error: "rows[3]" in a request, "line 5" in a file.

@@ -99,6 +99,13 @@ class Term(Document, ABC):
         """If it reads text: common words, and their (words, neurons) scores."""
         return [], weights[:0]
 
+    def known_shares(self, values: Values, among_rows: int = 0) -> dict[int, Floats]:
+        """If it reads text: by variable, the share of each row's words that it has a weight for.
+
+        For rows that were among so many training rows, as if each had been left out.
+        """
+        return {}
+
     def word_contributions(
         self, values: Values, weights: Floats, neurons: Ints
     ) -> list[Counter[str]]:

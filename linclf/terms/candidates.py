@@ -16,9 +16,8 @@ from linclf.tables.dates import DAY
 from linclf.terms.base import Term
 from linclf.terms.date_parts import YEAR_DAYS, DatePart
 from linclf.terms.encoder import Encoder
-from linclf.terms.ngrams import NGrams
+from linclf.terms.ngrams import LEAST_ROWS, NGrams
 from linclf.terms.relevance import helps_later_rows, predicts
-from linclf.terms.vocabulary import LEAST_ROWS
 
 _DATES_WITH_GAPS = 8
 # Over a shorter span, the season would only be the time under another name.

@@ -54,6 +54,11 @@ class Encoder(Document):
         sources = ([at] if at < count else self.date_parts[at - count].inputs for at in variables)
         return [at for source in sources for at in source]
 
+    @cached_property
+    def part_inputs(self) -> list[list[int]]:
+        """The inputs of each part of each term."""
+        return [self.inputs_of(part) for term in self.terms for part in term.parts]
+
     def range_of(self, variable: int) -> tuple[float, float]:
         """About what training saw."""
         if variable < len(self.inputs):

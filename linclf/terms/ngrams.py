@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -20,6 +20,12 @@ from linclf.terms.tokens import HashIndex, Stretches, cut, hashes_of
 _LENGTH = 3.0
 _BATCH_CHARACTERS = 60_000
 _COMMON_WORDS = 3_000
+# A rarer n-gram teaches little, and could give away whose text it came from.
+LEAST_ROWS = 3
+
+
+def inverse_frequency(texts: int, holding: Any) -> Any:
+    return np.log((1 + texts) / (1 + holding)) + 1
 
 
 def in_batches(texts: Texts) -> Iterator[slice]:
@@ -96,6 +102,18 @@ class NGrams(Term):
         return words, self.encode_texts(np.array(words or [""], object)).scores(weights)[
             : len(words)
         ]
+
+    def known_shares(self, values: Values, among_rows: int = 0) -> dict[int, Floats]:
+        (index, scales), texts = self._arrays, values.text(self.variable)
+        rarest = inverse_frequency(among_rows, LEAST_ROWS + 0.5) if among_rows else np.inf
+        shares = np.empty(len(texts))
+        for rows in in_batches(texts):
+            stretches, count = cut(texts[rows]), rows.stop - rows.start
+            known, columns = index.find(stretches.hashes[: stretches.tokens])
+            found = np.bincount(stretches.rows[known], scales[columns] < rarest, count)
+            words = np.bincount(stretches.rows[: stretches.tokens], minlength=count)
+            shares[rows] = found / np.maximum(words, 1)
+        return {self.variable: np.where(texts == "", np.nan, shares)}
 
     def word_contributions(
         self, values: Values, weights: Floats, neurons: Ints

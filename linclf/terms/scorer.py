@@ -42,9 +42,10 @@ class Scorer:
         pairs = zip(self.encoder.blocks(values), self.weights, strict=True)
         return np.concatenate([block.part_scores(weights) for block, weights in pairs], axis=1)
 
-    def contributions(self, values: Values) -> Floats:
-        """(rows, neurons, inputs). A part of several inputs is split evenly among them."""
+    def contributions(self, values: Values, is_split: bool = True) -> Floats:
+        """(rows, neurons, inputs). A part of several inputs is split evenly, or given to each."""
         parts, shares, starts = self._shares
+        shares = shares if is_split else np.ceil(shares)
 
         def add_up(stretch: Values, _: slice) -> Floats:
             shared = self.part_scores(stretch)[:, parts] * shares[:, None]
@@ -67,8 +68,11 @@ class Scorer:
     def _shares(self) -> tuple[Ints, Floats, Ints]:
         """Parts in the order of their inputs, each input's share, and where each input starts."""
         encoder = self.encoder
-        owners = [encoder.inputs_of(part) for term in encoder.terms for part in term.parts]
-        entries = [(at, part, 1 / len(own)) for part, own in enumerate(owners) for at in own]
+        entries = [
+            (at, part, own.count(at) / len(own))
+            for part, own in enumerate(encoder.part_inputs)
+            for at in set(own)
+        ]
         # An entry of no weight gives each input a sum, whether or not a term uses it.
         entries += [(at, 0, 0.0) for at in range(len(encoder.inputs))]
         inputs, parts, shares = map(np.array, zip(*sorted(entries), strict=True))

@@ -3,12 +3,10 @@
 import numpy as np
 
 from linclf.arrays import Texts, seeded_rows
-from linclf.terms.ngrams import NGrams, in_batches
+from linclf.terms.ngrams import LEAST_ROWS, NGrams, in_batches, inverse_frequency
 from linclf.terms.tokens import Hashes, HashIndex, Stretches, cut
 from linclf.threads import each
 
-# A rarer n-gram teaches little, and could give away whose text it came from.
-LEAST_ROWS = 3
 _LONGEST = 40
 _SAMPLE_CHARACTERS = 8_000_000
 # Bounds on the n-grams, and on their weights over all classes.
@@ -43,7 +41,7 @@ def learn_ngrams(texts: Texts, neurons: int) -> NGrams | None:
         new = np.flatnonzero((where >= 0) & ~is_spelled)
         spellings[new], is_word[new] = stretches.spell(where[new]), where[new] < stretches.words
         is_spelled[new] = True
-    scales = np.log((1 + len(texts)) / (1 + rows[kept])) + 1
+    scales = inverse_frequency(len(texts), rows[kept])
     return NGrams(
         variable=0,
         words=spellings[is_word].tolist(),

@@ -1,15 +1,18 @@
-"""The final fit of the default model: automatic terms under their learned penalties."""
+"""The default model: automatic terms under their learned penalties."""
 
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
+from linclf.arrays import Floats, Ints
+from linclf.inputs.base import Input
+from linclf.inputs.values import Columns
 from linclf.learning.additive import AdditiveObjective, BinnedRows
 from linclf.learning.design import State
 from linclf.learning.hyperparameters import Hyperparameters, StopReason
 from linclf.learning.step_size import rounded_down
-from linclf.learning.trainer import Progress, Run, class_weights
-from linclf.terms.auto.choice import AutomaticTerms
+from linclf.learning.trainer import Progress, Run
+from linclf.terms.auto.choice import AutomaticTerms, Wishes
 from linclf.threads import serial_blas
 from linclf.workflows.examples import Examples, Subset
 
@@ -32,10 +35,27 @@ def binned_rows(examples: Examples, subset: Subset, kept: Subset) -> BinnedRows:
     return BinnedRows.of(labels, weights, len(examples.classes.labels))
 
 
+def choose_terms(
+    inputs: list[Input],
+    columns: Columns,
+    rows: BinnedRows,
+    wishes: Wishes,
+    progress: Progress | None,
+) -> AutomaticTerms:
+    steps = count(1)
+
+    def after_step() -> None:
+        if progress:
+            progress(min(next(steps) / 50, 0.5) * wishes.is_penalised, ())
+
+    with serial_blas():
+        return AutomaticTerms(inputs, columns, rows, wishes, after_step)
+
+
 def fit_automatic(
     terms: AutomaticTerms,
-    examples: Examples,
-    kept: Subset,
+    labels: Ints,
+    by_class: Floats,
     settings: Hyperparameters,
     held_out: AdditiveObjective | None,
     progress: Progress | None,
@@ -65,11 +85,6 @@ def fit_automatic(
             if progress:
                 progress(0.5 + 0.5 * len(costs) / limit, costs)
         weights = terms.coefficients(fit)
-    labels, row_weights = (
-        examples.labels[kept],
-        None if examples.weights is None else examples.weights[kept],
-    )
-    by_class = class_weights(settings, labels, examples.classes.spellings, row_weights)
     # Weighting a class multiplies its odds. Doing just that keeps a few rows from steering the fit.
     weights[:, -1] += np.diff(np.log(by_class)) if len(by_class) == 2 else np.log(by_class)
     # The step of later updates: one that would be stable on as many rows as these.

@@ -12,13 +12,14 @@ from linclf.inputs.base import SET_ASIDE, Input
 from linclf.inputs.kinds import input_type
 from linclf.inputs.values import Columns
 from linclf.limits import Limits
+from linclf.model.decision import Decision
 from linclf.tables.columns import Coded, ColumnData, as_coded
 from linclf.tables.keys import key
 from linclf.tables.numbers import LARGEST
 from linclf.tables.profile import ColumnProfile
 from linclf.tables.table import Table
 from linclf.threads import each_column
-from linclf.workflows.folds import Divider
+from linclf.workflows.folds import Divider, number_groups
 from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes, find_classes
 from linclf.workflows.recipe import Plan, Recipe
 
@@ -40,6 +41,11 @@ class Examples:
     other_labels: int
     limits: Limits
 
+    @property
+    def positions(self) -> Ints:
+        """Each example's row in the table."""
+        return np.arange(len(self.labels)) if self.rows is None else self.rows
+
     def table_rows(self, subset: Subset) -> Ints | None:
         if isinstance(subset, slice):
             return self.rows
@@ -56,13 +62,7 @@ class Examples:
         return Divider(self.labels, groups, None if order_by is None else self._times(order_by))
 
     def groups(self, name: str) -> Ints:
-        """Numbered from 0. A row with no value is a group of its own."""
-        cells = as_coded(self.cells(name))
-        is_blank = np.array([value is None or value != value for value in cells.values])[
-            cells.codes
-        ]
-        codes = np.where(is_blank, -1 - np.arange(len(cells)), cells.codes)
-        return np.unique(codes, return_inverse=True)[1]
+        return number_groups(as_coded(self.cells(name)))
 
     def quantities(self, column: ColumnProfile) -> Floats:
         """Of a column of numbers or dates, with NaN where it has neither."""
@@ -106,6 +106,8 @@ def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
     target = as_coded(table.column(plan.target.name))
     is_category = plan.target.name in plan.categorical or plan.target.declared
     classes = find_classes(plan.target, target, recipe.classes, is_category, limits)
+    if recipe.threshold is not None:
+        Decision.check_threshold(len(classes.labels))
     labels = classes.positions(target)
     weights = table.column(plan.weight.name) if plan.weight else None
     assert not isinstance(weights, Coded)

@@ -8,6 +8,7 @@ import numpy as np
 from linclf.arrays import Floats, Ints, Mask
 from linclf.errors import InputError
 from linclf.learning.splits import assign_folds, hold_out
+from linclf.tables.columns import Coded
 
 
 class Fold(NamedTuple):
@@ -44,6 +45,17 @@ class Divider:
             numbers = self._by_group(assign_folds(self._group_labels(), count, seed))
             found = [self._fold(numbers != at, numbers == at) for at in range(count)]
         return [fold for fold in found if all(map(len, fold))]
+
+    def folds_among(self, rows: Ints, count: int, seed: int) -> list[Fold]:
+        """Folds that hold out only these rows, and keep all others that they may."""
+        is_other, found = ~np.isin(np.arange(len(self.labels)), rows), []
+        for kept, held in self[rows].folds(count, seed) if len(rows) else ():
+            is_kept, is_held = is_other.copy(), np.zeros_like(is_other)
+            is_kept[rows[kept]], is_held[rows[held]] = True, True
+            if self.times is not None:
+                is_kept &= self.times < self.times[is_held].min()
+            found.append(self._fold(is_kept, is_held))
+        return found
 
     def hold_out(self, fraction: float | None, seed: int) -> tuple[Ints | slice, Ints | None]:
         if fraction is None or self.is_random:
@@ -94,6 +106,13 @@ class Divider:
             return np.ones(len(self.labels))
         sizes = np.bincount(self.groups)[self.groups]
         return 1 / (1 + (sizes - 1) * within_group_correlation(self.groups, self.labels))
+
+
+def number_groups(cells: Coded) -> Ints:
+    """From 0 up. A row with no value is a group of its own."""
+    is_blank = np.array([value in (None, "") or value != value for value in cells.values])
+    codes = np.where(is_blank[cells.codes], -1 - np.arange(len(cells)), cells.codes)
+    return np.unique(codes, return_inverse=True)[1]
 
 
 def within_group_correlation(groups: Ints, labels: Ints) -> float:

@@ -1,20 +1,17 @@
 """The candidates that tuning tries."""
 
 from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from linclf.errors import InputError, LimitError, listed
 from linclf.learning.hyperparameters import Algorithm, Hyperparameters, applies
 from linclf.limits import Limits
+from linclf.model.report import LOSSES, Metric
 from linclf.tables.profile import Profile
 from linclf.workflows.recipe import FoldedRecipe, Scalar, Trial
 
-Metric = Literal[
-    "accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision", "log_loss", "brier"
-]
-LOSSES = ("log_loss", "brier")
 Choices = Annotated[
     list[Scalar | Annotated[dict[str, float], Field(fail_fast=True)] | None], Field(fail_fast=True)
 ]
@@ -52,6 +49,11 @@ class TuningRecipe(FoldedRecipe):
         if self.metric in LOSSES and others:
             detail = f"{self.metric} needs probabilities, and {others[0]} gives none."
             raise InputError("no_probabilities", f"{detail} Choose another `metric`.")
+        if isinstance(self.threshold, float) and 0 < len(others) < len(trials):
+            detail = (
+                "`threshold` would be a probability for some candidates, and a score for others."
+            )
+            raise InputError("inapplicable_threshold", f"{detail} Give a goal, or one `algorithm`.")
         return self.metric or ("accuracy" if others else "log_loss")
 
     def trials(self, limits: Limits) -> list[Trial]:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,12 @@ from linclf.errors import InputError, counted, listed, quoted
 from linclf.inputs.rows import in_order_of
 from linclf.inputs.values import Values
 from linclf.limits import Limits
-from linclf.model.file_rows import FileRows
+from linclf.model.file_rows import FileRows, OpenFile
 from linclf.model.model import Model
 from linclf.tables.columns import (
     Coded,
     Place,
     as_coded,
-    from_arrow,
     from_cells,
     from_frame,
     in_request,
@@ -31,18 +30,11 @@ from linclf.tables.profile import FileOptions
 from linclf.tables.reader import no_rows
 from linclf.tables.table import Table
 from linclf.workflows.examples import check_matrix
+from linclf.workflows.folds import number_groups
 from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes
 
 # The values of some of the rows, and how to name one of those in a message.
 ReadRows = Callable[[Ints, Place], Values]
-
-
-@dataclass(frozen=True)
-class OpenFile:
-    """A file as it was sent, so that the model and not a guess reads its cells."""
-
-    file: IO[bytes]
-    options: FileOptions
 
 
 if TYPE_CHECKING:
@@ -55,30 +47,50 @@ if TYPE_CHECKING:
 class NewRows:
     values: Values
     labels: Ints
+    positions: Ints  # among all the rows given
+    groups: Ints | None
     left_out: int
     warnings: list[str]
 
+    def __getitem__(self, rows: Ints) -> "NewRows":
+        return replace(
+            self,
+            values=self.values[rows],
+            labels=self.labels[rows],
+            positions=self.positions[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
 
-def labelled_rows(model: Model, data: Any, limits: Limits) -> NewRows:
+
+class _Part(NamedTuple):
+    labels: Ints  # of every row
+    values: Values | None  # of those that have a class
+    groups: Coded | None
+
+
+def labelled_rows(model: Model, data: Any, limits: Limits, group_by: str | None = None) -> NewRows:
     """From a file, a table, or rows by name or as the features followed by the label."""
     if isinstance(data, str | os.PathLike):
         with Path(data).open("rb") as file:
-            return labelled_rows(model, OpenFile(file, FileOptions()), limits)
+            return labelled_rows(model, OpenFile(file, FileOptions()), limits, group_by)
+    also = [model.training.target, *filter(None, [group_by])]
     with _asking_for_labels(model):
         if isinstance(data, OpenFile):
-            parts, warnings = _from_file(model, data, limits)
+            parts, warnings = _from_file(model, data, also, limits)
         else:
-            parts, warnings = [_from_memory(model, data, limits)], []
-    labels = np.concatenate([labels for labels, _ in parts])
+            parts, warnings = [_from_memory(model, data, also, limits)], []
+    labels = np.concatenate([part.labels for part in parts])
     if not (is_used := labels >= 0).any():
         detail = f"No row has one of the model's labels in {quoted(model.training.target)}."
         raise InputError("no_rows" if (labels == NO_LABEL).all() else "unknown_label", detail)
-    values = Values.joined([values for _, values in parts if values])
+    values = Values.joined([part.values for part in parts if part.values])
     warnings += [notice.warning for notice in values.notices]
     for kind, words in ((NO_LABEL, "no label"), (OTHER_LABEL, "a class outside the recipe's")):
         if count := int(np.count_nonzero(labels == kind)):
             warnings.append(f"Left out {counted(count, 'row')} with {words}.")
-    return NewRows(values, labels[is_used], len(labels) - len(values), warnings)
+    used, named = np.flatnonzero(is_used), [part.groups for part in parts if part.groups]
+    groups = number_groups(Coded.joined(named))[used] if named else None
+    return NewRows(values, labels[used], used, groups, len(labels) - len(values), warnings)
 
 
 @contextmanager
@@ -93,29 +105,28 @@ def _asking_for_labels(model: Model) -> Iterator[None]:
 
 
 def _from_file(
-    model: Model, data: OpenFile, limits: Limits
-) -> tuple[list[tuple[Ints, Values | None]], list[str]]:
-    also = (model.training.target,)
-    file = FileRows(model.description, model.reader, data.file, data.options, limits, also)
+    model: Model, data: OpenFile, also: list[str], limits: Limits
+) -> tuple[list[_Part], list[str]]:
+    file = FileRows(model.description, model.reader, data.file, data.options, limits, tuple(also))
 
-    def read(cells: list[pa.Array], place: Place) -> tuple[Ints, Values | None]:
+    def read(cells: list[pa.Array], place: Place) -> _Part:
         def values(rows: Ints, place: Place) -> Values:
             is_all = len(rows) == len(cells[0])
             return file.values(cells if is_all else [c.take(rows) for c in cells], place)
 
-        target = file.without_markers(cells[file.positions[-1]]).dictionary_encode()
-        return _labelled(model, as_coded(from_arrow(target)), values, place, is_table=True)
+        further = [file.column(cells, name) for name in also]
+        return _labelled(model, further, values, place, is_table=True)
 
     parts, count = [], 0
     for part in file.each_batch(read):
         parts.append(part)
-        count += len(part[0])
+        count += len(part.labels)
         check_matrix(count, len(model.features), len(model.classes), limits)
     return parts, file.warnings()
 
 
-def _from_memory(model: Model, data: Any, limits: Limits) -> tuple[Ints, Values | None]:
-    names = [*model.features, model.training.target]
+def _from_memory(model: Model, data: Any, also: list[str], limits: Limits) -> _Part:
+    names = list(dict.fromkeys([*model.features, *also]))
     place: Place = "Row {}".format
     if isinstance(data, list):
         place, by_column = in_request, zip(*in_order_of(names, data), strict=True)
@@ -131,16 +142,17 @@ def _from_memory(model: Model, data: Any, limits: Limits) -> tuple[Ints, Values 
     check_matrix(len(columns[0]), len(model.features), len(model.classes), limits)
 
     def values(rows: Ints, place: Place) -> Values:
-        return model.reader.columns([column[rows] for column in columns[:-1]], place)
+        return model.reader.columns([x[rows] for x in columns[: len(model.features)]], place)
 
-    return _labelled(model, as_coded(columns[-1]), values, place, not isinstance(data, list))
+    further = [as_coded(columns[names.index(name)]) for name in also]
+    return _labelled(model, further, values, place, not isinstance(data, list))
 
 
 def _labelled(
-    model: Model, target: Coded, values: ReadRows, place: Place, is_table: bool
-) -> tuple[Ints, Values | None]:
-    """Every row's class, and the values of those that have one."""
-    origin = model.description.origin
+    model: Model, further: list[Coded], values: ReadRows, place: Place, is_table: bool
+) -> _Part:
+    """`further` has the target's cells, and then perhaps the groups'."""
+    origin, target = model.description.origin, further[0]
     classes = Classes(model.classes, origin.spellings, origin.target_decimal, origin.near_classes)
     labels = classes.positions(target, origin.format.missing)
     others, rows = np.flatnonzero(labels == OTHER_LABEL), np.flatnonzero(labels >= 0)
@@ -152,4 +164,5 @@ def _labelled(
             f"{quoted(target.values[target.codes[others[0]]])}, but the model's classes are "
             f"{listed(origin.spellings)}. Correct it, or train a new model.",
         )
-    return labels, values(rows, lambda row: place(int(rows[row]))) if len(rows) else None
+    read = values(rows, lambda row: place(int(rows[row]))) if len(rows) else None
+    return _Part(labels, read, further[1] if further[1:] else None)

@@ -4,13 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from linclf.arrays import Ints, seeded_rows
-from linclf.inputs.values import Rows, Values
+from linclf.learning.design import State
 from linclf.learning.hyperparameters import Hyperparameters
 from linclf.learning.trainer import Run
 from linclf.model.decision import Decision
-
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 100_000
 
 
 def outcome(run: Run, settings: Hyperparameters) -> dict[str, Any]:
@@ -24,11 +21,11 @@ def outcome(run: Run, settings: Hyperparameters) -> dict[str, Any]:
 
 
 def run_warnings(run: Run, decision: Decision) -> list[str]:
-    return _doubts(run) + _uncalibrated(run, decision)
+    return _doubts(run) + calibration_warnings(run.state, decision)
 
 
-def _uncalibrated(run: Run, decision: Decision) -> list[str]:
-    if not decision.gives_probabilities or not np.ptp(run.state.class_weights):
+def calibration_warnings(state: State, decision: Decision) -> list[str]:
+    if not decision.gives_probabilities or not np.ptp(state.class_weights):
         return []
     return [
         "`class_weight` inflates the probabilities of the classes that it favours, so they are "
@@ -46,13 +43,3 @@ def _doubts(run: Run) -> list[str]:
     if run.rate_used < run.state.learning_rate:
         return [f"To stay stable, these rows were learned at the smaller rate {run.rate_used:g}."]
     return []
-
-
-def sample_of(rows: Rows, labels: Ints, inputs: int) -> tuple[Values, Ints]:
-    picked = seeded_rows(len(rows), min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // inputs, 100)))
-    return rows[picked], labels[picked]
-
-
-def without_texts(values: Values, labels: Ints) -> tuple[Values, Ints]:
-    """No model keeps a training text."""
-    return Values(values.matrix), labels

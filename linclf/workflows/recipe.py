@@ -9,6 +9,7 @@ from linclf.errors import InputError, counted, quoted
 from linclf.learning.hyperparameters import Algorithm, Hyperparameters, Strict, Terms
 from linclf.limits import Limits
 from linclf.model.decision import Decision
+from linclf.model.goals import Goal
 from linclf.model.report import IgnoredColumn
 from linclf.tables.profile import ColumnProfile, ColumnRef, Profile
 
@@ -16,6 +17,7 @@ Scalar = bool | int | float | str
 # Wording an error for each of a million wrong items would take seconds and gigabytes.
 Columns = Annotated[list[ColumnRef], Field(fail_fast=True)]
 
+DEFAULT_FOLDS = 5
 _TEXTBOOK_SETTINGS = {"l2", "learning_rate", "epochs", "batch_size", "average", "standardize"}
 
 
@@ -42,10 +44,11 @@ class Trial:
     settings: Hyperparameters
     terms: Terms
     pairs: int | None
+    threshold: float | None
 
     @property
     def decision(self) -> Decision:
-        return Decision(gives_probabilities=self.algorithm == "logistic")
+        return Decision(gives_probabilities=self.algorithm == "logistic", threshold=self.threshold)
 
     @property
     def learns_penalties(self) -> bool:
@@ -81,6 +84,22 @@ class Recipe(Strict):
         default=None,
         description="A column of dates or numbers. Every split then tests on later rows",
     )
+    folds: int | None = Field(
+        default=None, ge=2, le=1_000, description="Also cross-validate, and keep the result"
+    )
+    threshold: float | Goal | None = Field(
+        default=None,
+        description="For two classes: the probability (logistic) or score at which the second "
+        "wins, or a goal to choose it for on held-out folds",
+    )
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.threshold if isinstance(self.threshold, Goal) else None
+
+    def own_fields(self) -> dict[str, Any]:
+        """Without those that a subclass adds."""
+        return {name: getattr(self, name) for name in Recipe.model_fields}
 
     @property
     def trial(self) -> Trial:
@@ -101,7 +120,11 @@ class Recipe(Strict):
             and not (asked.batch_size or asked.average)
         ):
             settings = settings.model_copy(update={"l2": None})
-        return Trial(algorithm, given, settings, terms, self.pairs if terms == "auto" else None)
+        pairs = self.pairs if terms == "auto" else None
+        number = None if isinstance(self.threshold, Goal) else self.threshold
+        trial = Trial(algorithm, given, settings, terms, pairs, number)
+        trial.decision.at(number, classes=2)
+        return trial
 
     def check(self, profile: Profile, limits: Limits) -> None:
         """Refuses what can be told from the profile alone, before any work is queued."""
@@ -217,7 +240,7 @@ def _named(profile: Profile, names: list[ColumnRef], target: ColumnProfile) -> l
 
 
 class FoldedRecipe(Recipe):
-    folds: int = Field(default=5, ge=2, le=1_000)
+    folds: int = Field(default=DEFAULT_FOLDS, ge=2, le=1_000)
 
     def check(self, profile: Profile, limits: Limits) -> None:
         super().check(profile, limits)

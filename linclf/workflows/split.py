@@ -2,25 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
 from linclf.arrays import Floats, Ints
 from linclf.inputs.values import Columns
 from linclf.learning.design import Design
-from linclf.learning.trainer import Labelled, Progress, Run, fit
+from linclf.learning.trainer import Labelled, Progress, Run, class_weights, fit
 from linclf.model.decision import Decision
-from linclf.model.report import IgnoredColumn, Metrics
+from linclf.model.report import IgnoredColumn
 from linclf.terms.auto.choice import AutomaticTerms, Wishes
 from linclf.terms.encoder import Encoder
 from linclf.terms.plain import plain_encoder
 from linclf.terms.scorer import Scorer
-from linclf.threads import serial_blas
-from linclf.workflows.automatic import binned_rows, fit_automatic
+from linclf.workflows.automatic import binned_rows, choose_terms, fit_automatic
 from linclf.workflows.examples import Examples, Subset
 from linclf.workflows.folds import Fold
-from linclf.workflows.metrics import measure
 from linclf.workflows.recipe import Trial
 
 _INNER_FOLDS = 5
@@ -112,14 +109,8 @@ class Split:
         wishes = Wishes(
             trial.pairs, self.examples.plan.suspects, self._inner_folds, trial.learns_penalties
         )
-        rows, steps = binned_rows(self.examples, self.kept, self.kept), count(1)
-
-        def after_step() -> None:
-            if progress:
-                progress(min(next(steps) / 50, 0.5) * trial.learns_penalties, ())
-
-        with serial_blas():
-            return AutomaticTerms(self._inputs, self.rows(self.kept), rows, wishes, after_step)
+        rows = binned_rows(self.examples, self.kept, self.kept)
+        return choose_terms(self._inputs, self.rows(self.kept), rows, wishes, progress)
 
     def fit(self, trial: Trial, progress: Progress | None, watch: bool) -> Fitted:
         """With `watch`, the run has a cost on the held-out rows for each epoch."""
@@ -144,7 +135,11 @@ class Split:
         if watch and self.held is not None:
             rows = binned_rows(self.examples, self.held, self.kept)
             held_out = terms.objective_on(self.rows(self.held), rows)
-        run = fit_automatic(terms, self.examples, self.kept, trial.settings, held_out, progress)
+        examples, settings = self.examples, trial.settings
+        labels = examples.labels[self.kept]
+        row_weights = None if examples.weights is None else examples.weights[self.kept]
+        by_class = class_weights(settings, labels, examples.classes.spellings, row_weights)
+        run = fit_automatic(terms, labels, by_class, settings, held_out, progress)
         scorer = Scorer(terms.encoder, run.state.coefficients)
         return Fitted(
             terms.encoder,
@@ -155,7 +150,3 @@ class Split:
 
     def _subset(self, is_held: bool) -> Subset:
         return self.held if is_held and self.held is not None else self.kept
-
-    def measure(self, fitted: Fitted, is_held: bool) -> Metrics:
-        labels, classes = self.examples.labels[self._subset(is_held)], self.examples.classes.labels
-        return measure(labels, fitted.scores(is_held), classes, fitted.decision)

@@ -1,27 +1,45 @@
-"""From a table to a model, and how well a model does on another."""
+"""From a table to a model."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from linclf.arrays import Floats, Ints
 from linclf.learning.trainer import Progress
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model.description import Description, Origin
+from linclf.model.fingerprints import Fingerprints, hash_rows
 from linclf.model.model import Model
-from linclf.model.report import Evaluation, Training
+from linclf.model.report import Metrics, Training
+from linclf.monitoring.references import with_reference
 from linclf.tables.reader import as_table
 from linclf.terms.scorer import Scorer
 from linclf.workflows.doubts import flattering_split_warnings, table_warnings
-from linclf.workflows.examples import gather
+from linclf.workflows.examples import Examples, gather
+from linclf.workflows.held_out import part_of
 from linclf.workflows.metrics import measure, weak_model_warnings
-from linclf.workflows.new_rows import labelled_rows
-from linclf.workflows.outcome import outcome, run_warnings, sample_of, without_texts
+from linclf.workflows.outcome import outcome, run_warnings
 from linclf.workflows.recipe import Recipe
+from linclf.workflows.samples import sample_of, shown_rows
+from linclf.workflows.score_sketch import TRAINING, VALIDATION, sketch, stacked
 from linclf.workflows.split import Split
+from linclf.workflows.validation import Validation
 
 if TYPE_CHECKING:
     from linclf.tables.reader import TableLike
-    from linclf.workflows.new_rows import LabelledRows
+
+_SCALE_WARNING = (
+    "A perceptron's scores have another scale in every run, so the threshold that suited the folds "
+    "may miss its goal. Set it again on a table that the model has not seen."
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    recipe: Recipe
+    validation: Validation | None
 
 
 def train(
@@ -33,13 +51,41 @@ def train(
     progress: Progress | None = None,
 ) -> Model:
     """`data` is a path or a DataFrame. `dataset` is a name for it, which the model records."""
-    table = as_table(data)
-    examples, trial = gather(table, recipe, limits), recipe.trial
-    classes, settings, plan = examples.classes, trial.settings, examples.plan
+    return train_on(gather(as_table(data), recipe, limits), recipe, dataset, progress).model
+
+
+def train_on(
+    examples: Examples,
+    recipe: Recipe,
+    dataset: str | None,
+    progress: Progress | None,
+    folded: Validation | None = None,
+) -> Trained:
+    """`folded` is the recipe's cross-validation, if that has been run."""
+    trial, classes, plan = recipe.trial, examples.classes, examples.plan
+    settings = trial.settings
+    if not folded and (recipe.folds or recipe.goal):
+        folded = Validation.run(examples, recipe, part_of(progress, 0, 0.8))
+        progress = part_of(progress, 0.8, 1)
+    decision = trial.decision.at(folded.threshold if folded else None, len(classes.labels))
     split = Split(examples, *examples.divider.hold_out(settings.validation_fraction, settings.seed))
-    fitted = split.fit(trial, progress, watch=True)
-    run, encoder, metrics = fitted.run, fitted.encoder, split.measure(fitted, is_held=False)
-    validation = None if split.held is None else split.measure(fitted, is_held=True)
+    fitted, points = split.fit(trial, progress, watch=True), list[Floats]()
+    run, encoder = fitted.run, fitted.encoder
+
+    def judge(part: int, truth: Ints, scores: Floats) -> Metrics:
+        points.extend(sketch(part, truth, scores))
+        return measure(truth, scores, classes.labels, decision)
+
+    labels, scores, validation = examples.labels[split.kept], fitted.scores(False), None
+    metrics = judge(TRAINING, labels, scores)
+    if split.held is not None:
+        validation = judge(VALIDATION, examples.labels[split.held], fitted.scores(True))
+    cross_validation = folded.metrics([]) if folded else None
+    held_out = cross_validation or validation
+    if folded:
+        held = folded.held_out
+        for at, (fold, own) in enumerate(zip(held.folds, held.fold_scores, strict=True)):
+            points += sketch(at, examples.labels[fold.held], own, len(held.folds))
     training = Training(
         algorithm=recipe.algorithm,
         dataset=dataset,
@@ -54,37 +100,44 @@ def train(
         rows_without_label=examples.without_label,
         training_metrics=metrics,
         validation_metrics=validation,
+        cross_validation=cross_validation,
+        threshold_goal=recipe.goal,
         warnings=table_warnings(examples, encoder)
-        + weak_model_warnings(validation or metrics)
-        + (flattering_split_warnings(examples) if validation else [])
-        + run_warnings(run, fitted.decision),
+        + weak_model_warnings(held_out or metrics)
+        + (flattering_split_warnings(examples) if held_out else [])
+        + ([_SCALE_WARNING] if recipe.goal and trial.algorithm == "perceptron" else [])
+        + run_warnings(run, decision),
         automatic_learning_rate=settings.learning_rate == "auto",
         **outcome(run, settings),
     )
-    origin = Origin(
-        format=table.profile.format,
-        columns=[column.name for column in table.profile.columns],
+    rows = split.rows(split.kept, encoder)
+    shown = shown_rows(rows, len(encoder.inputs))
+    description = Description(
+        training=training,
+        encoder=encoder,
+        decision=decision,
+        origin=_origin(examples),
+        importances=Scorer(encoder, run.state.coefficients).importances(shown),
+    )
+    model = Model(
+        description,
+        run.state,
+        np.array(run.costs),
+        np.array(run.validation_costs),
+        sample=sample_of(rows, labels, training, encoder),
+        fingerprints=Fingerprints.of(hash_rows(encoder, rows)),
+        score_sketch=stacked(points),
+    )
+    return Trained(with_reference(model, rows, scores), recipe, folded)
+
+
+def _origin(examples: Examples) -> Origin:
+    profile, classes = examples.table.profile, examples.classes
+    return Origin(
+        format=profile.format,
+        columns=[column.name for column in profile.columns],
         spellings=classes.spellings,
         target_decimal=classes.read_as,
         has_other_classes=examples.other_labels > 0,
         near_classes=classes.near_others,
     )
-    sample = sample_of(
-        split.rows(split.kept, encoder), examples.labels[split.kept], len(encoder.inputs)
-    )
-    description = Description(
-        training=training,
-        encoder=encoder,
-        decision=fitted.decision,
-        origin=origin,
-        importances=Scorer(encoder, run.state.coefficients).importances(sample[0]),
-    )
-    costs = np.array(run.costs), np.array(run.validation_costs)
-    return Model(description, run.state, *costs, without_texts(*sample))
-
-
-def evaluate(model: Model, data: "LabelledRows", *, limits: Limits = DEFAULT_LIMITS) -> Evaluation:
-    new = labelled_rows(model, data, limits)
-    metrics = measure(new.labels, model.run(new.values).scores, model.classes, model.decision)
-    warnings = new.warnings + weak_model_warnings(metrics)
-    return Evaluation(**dict(metrics), rows_left_out=new.left_out, warnings=warnings)

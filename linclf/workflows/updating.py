@@ -1,21 +1,28 @@
 """On from a model, with more rows."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linclf.learning.anchored import fit_anchored
-from linclf.learning.design import Design
 from linclf.learning.hyperparameters import Hyperparameters
-from linclf.learning.trainer import Labelled, Progress, Run, fit
+from linclf.learning.trainer import Progress, fit
 from linclf.limits import DEFAULT_LIMITS, Limits
+from linclf.model.fingerprints import hash_rows
 from linclf.model.model import Model
+from linclf.monitoring.references import extended_reference
 from linclf.terms.scorer import Scorer
 from linclf.workflows.examples import check_texts
 from linclf.workflows.metrics import measure
-from linclf.workflows.new_rows import labelled_rows
-from linclf.workflows.outcome import outcome, run_warnings, sample_of, without_texts
+from linclf.workflows.new_rows import NewRows, labelled_rows
+from linclf.workflows.outcome import outcome, run_warnings
+from linclf.workflows.relearning import (
+    choose_again,
+    is_at_minimum,
+    should_choose_again,
+    weigh_old_and_new,
+)
+from linclf.workflows.samples import mixed_sample, shown_rows
+from linclf.workflows.score_sketch import TRAINING, sketch, stacked
 
 if TYPE_CHECKING:
     from linclf.workflows.new_rows import LabelledRows
@@ -34,11 +41,25 @@ def update(
     limits: Limits = DEFAULT_LIMITS,
     progress: Progress | None = None,
 ) -> Model:
-    """A new model that has learned on from `model`'s weights, with the features frozen."""
-    new, before = labelled_rows(model, data, limits), model.training
+    """A new model that has learned on from `model`'s weights, with the same inputs."""
+    new = labelled_rows(model, data, limits)
     check_texts(new.values.texts.values(), limits)
+    updated = learn_on(model, new, epochs, learning_rate, progress)
+    return updated.with_training(dataset=dataset, dataset_sha256=None) if dataset else updated
+
+
+def learn_on(
+    model: Model,
+    new: NewRows,
+    epochs: int | None = None,
+    learning_rate: float | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    before = model.training
     is_automatic = before.automatic_learning_rate and learning_rate is None
-    is_anchored = is_automatic and before.hyperparameters.l2 is None
+    # Given `epochs`, a model with a textbook rule takes that many of its steps.
+    is_stepped = epochs is not None and before.hyperparameters.l2 is not None
+    is_anchored = is_automatic and is_at_minimum(model) and not is_stepped
     changes = {
         "epochs": epochs or (None if is_anchored else 1),
         "tolerance": None,
@@ -46,55 +67,40 @@ def update(
         "learning_rate": "auto" if is_automatic else learning_rate or model.state.learning_rate,
     }
     settings = Hyperparameters.model_validate(before.hyperparameters.model_dump() | changes)
-    learned = model.encoder.design(new.values), new.labels
-    if is_anchored:
-        run = _weigh_old_and_new(model, learned, epochs, progress)
+    encoder, start = model.encoder, model.state
+    if is_anchored and not epochs and should_choose_again(model, len(new.labels)):
+        encoder, run = choose_again(model, new, settings, progress)
+    elif is_anchored:
+        run = weigh_old_and_new(model, (encoder.design(new.values), new.labels), epochs, progress)
     else:
+        learned = encoder.design(new.values), new.labels
         run = fit(
-            learned, model.classes, before.algorithm, settings, start=model.state, progress=progress
+            learned, model.classes, before.algorithm, settings, start=start, progress=progress
         )
-    scores = learned[0].scores(run.state.coefficients)
+    scorer = Scorer(encoder, run.state.coefficients)
+    scores = scorer.scores(new.values)
     training = before.model_copy(
         update=outcome(run, settings)
         | {
             "automatic_learning_rate": is_automatic,
-            "dataset": dataset or before.dataset,
             "rows_without_label": new.left_out,
             "training_metrics": measure(new.labels, scores, model.classes, model.decision),
             "validation_metrics": None,
+            "cross_validation": None,
             "warnings": new.warnings + run_warnings(run, model.decision),
         }
     )
-    changed: dict[str, Any] = {"training": training}
-    sample = sample_of(new.values, new.labels, len(model.features))
+    changed: dict[str, Any] = {"training": training, "encoder": encoder}
     if len(new.labels) >= _IMPORTANCE_ROWS:
-        changed["importances"] = Scorer(model.encoder, run.state.coefficients).importances(
-            sample[0]
-        )
-    description = model.description.model_copy(update=changed)
+        changed["importances"] = scorer.importances(shown_rows(new.values, len(model.features)))
+    known = model.fingerprints
     return Model(
-        description,
+        model.description.model_copy(update=changed),
         run.state,
         np.array(run.costs),
         np.empty(0),
-        model.sample or without_texts(*sample),
+        sample=mixed_sample(model, new.values, new.labels),
+        fingerprints=known and known.joined(hash_rows(model.encoder, new.values)),
+        reference=extended_reference(model, new.values, scores),
+        score_sketch=stacked(sketch(TRAINING, new.labels, scores)),
     )
-
-
-def _weigh_old_and_new(
-    model: Model, new: Labelled, epochs: int | None, progress: Progress | None
-) -> Run:
-    """The model's sample and the new rows' own inputs stand in for the rows that it has seen."""
-    encoder, seen, design = model.encoder, model.state.rows, new[0]
-    # A few new rows must not be held as if all the old ones had been just like them.
-    like_new = min(seen, len(design)) if model.sample else seen
-    anchors = [_standing_for(design, like_new)]
-    if model.sample and seen > like_new:
-        anchors.append(_standing_for(encoder.design(model.sample[0]), seen - like_new))
-    terms = encoder.terms
-    stiffness = np.repeat([term.stiffness for term in terms], [term.width for term in terms])
-    return fit_anchored(new, anchors, np.append(stiffness, 1.0), model.state, epochs, progress)
-
-
-def _standing_for(design: Design, rows: int) -> Design:
-    return replace(design, row_weights=np.full(len(design), rows / len(design)))

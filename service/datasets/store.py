@@ -24,6 +24,7 @@ from service.storage.ledger import Ledger
 from service.storage.tables import datasets
 
 if TYPE_CHECKING:
+    from linclf.model.file_rows import OpenFile
     from linclf.tables.table import Table
 
 Mode = Literal["add", "replace", "reread"]
@@ -135,6 +136,14 @@ class DatasetStore:
             return self._files.open(key)
         except FileNotFoundError:
             raise _gone() from None
+
+    @contextmanager
+    def open_original(self, name: str) -> Iterator["OpenFile"]:
+        """For a model to read, so that the cells mean what they meant in training."""
+        from linclf.model.file_rows import OpenFile
+
+        with self.open_file((row := self.get(name))["original_file"]) as file:
+            yield OpenFile(file, FileOptions(**file_options(row)))
 
     def open_table(self, key: str) -> "Table":
         from linclf.tables.table import Table

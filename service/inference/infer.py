@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from linclf.errors import InputError, listed, quoted
 from linclf.inputs.reader import Reader
 from linclf.inputs.values import Values
-from linclf.model.model import Model
+from linclf.model.model import Model, Prediction
 from linclf.tables.columns import ColumnData, fits_floats, from_cells, in_request
 from linclf.tables.keys import key
 from linclf.tables.names import locate
@@ -74,7 +74,7 @@ def _column(values: NDArray[Any]) -> ColumnData:
     return from_cells(values.tolist(), in_request)
 
 
-def infer(served: Served, request: InferenceRequest, values: Values) -> Response:
+def infer(served: Served, request: InferenceRequest, values: Values) -> tuple[Prediction, Response]:
     model, given = served.model, request.parameters or {}
     try:
         options = Deciding.model_validate(
@@ -105,6 +105,6 @@ def infer(served: Served, request: InferenceRequest, values: Values) -> Response
         answer["parameters"] = {"warnings": " ".join(prediction.warnings)}
     text = orjson.dumps(answer | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
     if not any(blobs):
-        return Response(text, media_type="application/json")
+        return prediction, Response(text, media_type="application/json")
     headers = {HEADER_LENGTH: str(len(text))}
-    return Response(b"".join([text, *blobs]), 200, headers, "application/octet-stream")
+    return prediction, Response(b"".join([text, *blobs]), 200, headers, "application/octet-stream")

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError, quoted
-from linclf.inputs.values import Values
+from linclf.model.model import Prediction
 from service.context import App, context_of
 from service.inference.infer import describe_inputs, describe_outputs, infer, read_tensors
 from service.inference.routes import is_small, known_name, respond
@@ -116,10 +116,10 @@ async def model_infer(request: Request) -> Response:
     body = await read_body(request, context.settings.max_json_bytes)
     header_length = request.scope["state"]["headers"].get(HEADER_LENGTH.encode())
 
-    def work() -> tuple[Values, Response]:
+    def work() -> tuple[Prediction, Response]:
         parsed, tensors = read_request(body, header_length, context.settings.max_json_depth)
         values = read_tensors(served.model.reader, tensors)
-        return values, infer(served, parsed, values)
+        return infer(served, parsed, values)
 
     on_loop = is_small(served, len(body), served.model.reader.takes_only_numbers, has_scores=True)
     return await respond(context, served, on_loop, work)

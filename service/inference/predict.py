@@ -25,14 +25,13 @@ def run_model(model: Model, values: Values, options: Deciding) -> Prediction:
     return model.run(values, options.threshold, options.strict)
 
 
-def answer(served: Served, values: Values, options: PredictOptions) -> dict[str, Any]:
-    model, include = served.model, options.include
-    classes, prediction = model.classes, run_model(model, values, options)
+def answer(served: Served, prediction: Prediction, options: PredictOptions) -> dict[str, Any]:
+    model, include, classes = served.model, options.include, served.model.classes
     result: dict[str, Any] = {
         "model": served.name,
         "version": served.version,
         "labels": [classes[at] for at in prediction.chosen.tolist()],
-        "warnings": prediction.warnings if values.notices else (),
+        "warnings": prediction.warnings if prediction.values.notices else (),
     }
     if not include:
         return result

@@ -11,10 +11,12 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
-from linclf.inputs.values import Notice, Values
+from linclf.inputs.values import Notice
+from linclf.model.model import Prediction as Run
+from linclf.monitoring.drift import judge, table_sampler
 from linclf.tables.profile import FileOptions
 from service.context import App, Context, context_of
-from service.inference.predict import answer
+from service.inference.predict import answer, run_model
 from service.inference.rows import may_be_matrix, read_rows
 from service.inference.schemas import Prediction, PredictOptions, Rows, ScoringOptions
 from service.models.cache import Served
@@ -66,11 +68,12 @@ def is_small(served: Served, size: int, is_numbers: bool, has_scores: bool) -> b
 
 
 async def respond(
-    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Values, Response]]
+    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Run, Response]]
 ) -> Response:
     """Runs a prediction, and counts its rows."""
-    values, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
-    context.metrics.count_rows(served.name, len(values), _count_unseen(values.notices))
+    run, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
+    context.metrics.count_rows(served.name, len(run.chosen), _count_unseen(run.values.notices))
+    context.recorder.note(served, run)
     return response
 
 
@@ -97,9 +100,10 @@ async def predict(request: Request) -> Response:
     served = await context.cache.get(known_name(scope["path_params"]["name"]), options.version)
     body = await read_body(request, settings.max_json_bytes)
 
-    def work() -> tuple[Values, Response]:
+    def work() -> tuple[Run, Response]:
         values = read_rows(served.model.reader, body, settings.max_json_depth)
-        return values, json_response(answer(served, values, options))
+        run = run_model(served.model, values, options)
+        return run, json_response(answer(served, run, options))
 
     size = len(body) * (8 * len(served.model.classes) if "contributions" in options.include else 1)
     is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.reader, body)
@@ -138,8 +142,14 @@ async def predict_csv(
             reading = FileOptions(**options.model_dump(include=set(FileOptions.model_fields)))
             reading = reading.with_charset(upload.charset)
             deciding = options.model_dump(include={"include", "threshold", "strict"})
-            scored = score_file(served.model, upload.file, out, reading, limits=limits, **deciding)
+            model, sampler = served.model, table_sampler(served.model)
+            scored = score_file(
+                model, upload.file, out, reading, limits=limits, observe=sampler.add, **deciding
+            )
             out.flush()
+            if model.reference:
+                context.recorder.note_counts(served, (counts := sampler.counts()).vector)
+                scored.warnings[:0] = judge(model, counts).warnings
             return scored
 
         scored = await process_file(upload, score)

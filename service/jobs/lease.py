@@ -53,7 +53,7 @@ class Lease:
 
     def progress(self, share: float, costs: Sequence[float]) -> None:
         """Called between epochs, so it only takes note. `heartbeat` does the writing."""
-        self._share, self._costs = share, costs
+        self._share, self._costs = share, costs or self._costs
         if self._lost.is_set():
             raise Interrupted
         if time.monotonic() - self._started > self._max_seconds:
@@ -70,10 +70,12 @@ class Lease:
         if not self._database.change(self._mine.values(values)):
             self._lost.set()
 
-    def succeed(self, connection: sa.Connection, result: Any) -> None:
+    def succeed(self, connection: sa.Connection, result: Any, file: str | None = None) -> None:
         """Call in the transaction that stores the job's work."""
         text = orjson.dumps(result).decode()
-        values = ending("succeeded", progress=1, costs=self._packed_costs(), result=text)
+        values = ending(
+            "succeeded", progress=1, costs=self._packed_costs(), result=text, result_file=file
+        )
         if not connection.execute(self._mine.values(values)).rowcount:
             raise Interrupted
 

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Any
 
-import orjson
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -14,7 +13,7 @@ from service.jobs.waiting import wait_for_job
 from service.models.schemas import Version
 from service.names import Name
 from service.problems import Refusal
-from service.training.schemas import ModelEvaluation, TunedVersion
+from service.training.schemas import ModelEvaluation, TunedVersion, VersionComparison
 from service.web.parameters import (
     GIVES_PICTURE,
     METRIC_PLOTS,
@@ -24,15 +23,16 @@ from service.web.parameters import (
     Page,
     Paging,
     Picture,
+    gives,
 )
-from service.web.responses import json_response
+from service.web.responses import download, json_response
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
 
 JobId = Annotated[str, Path(pattern=r"^[\w-]+$", description="From a job's answer, or GET /jobs")]
 
 
-class AnyJob(Job[TunedVersion | Version | CrossValidation | ModelEvaluation]):
+class AnyJob(Job[TunedVersion | Version | CrossValidation | ModelEvaluation | VersionComparison]):
     pass
 
 
@@ -62,6 +62,20 @@ async def cancel_job(id: JobId, _: NoOptions, context: App) -> Response:
     """A cancelled job changes nothing. One that has already ended is returned as it is."""
     await run_in_threadpool(context.backend.jobs.cancel, id)
     return json_response(await wait_for_job(context, id, 0))
+
+
+@router.get(
+    "/{id}/predictions",
+    summary="Each row's held-out prediction, from a job with folds",
+    response_class=Response,
+    responses=gives("text/csv"),
+)
+def download_predictions(id: JobId, _: NoOptions, context: App) -> Response:
+    """`row` counts the table's data rows from 1."""
+    if not (key := context.backend.jobs.result_file(id)):
+        detail = "Only a cross-validation, a tuning or a training with `folds` has predictions"
+        raise Refusal(409, "no_predictions", f"{detail}, once it has succeeded.")
+    return download(context.backend.files.open(key), "held-out-predictions.csv", "text/csv")
 
 
 @router.get(
@@ -95,7 +109,7 @@ def _add_metric_plot(kind: str, summary: str, plot: str) -> None:
         if job["status"] != "succeeded" or job["kind"] not in ("cross_validation", "evaluate"):
             detail = "Only a cross-validation or an evaluation that has succeeded has this plot."
             raise Refusal(409, "no_confusion_matrix", detail)
-        metrics = Metrics.model_validate_json(orjson.dumps(job["result"]))
+        metrics = Metrics.model_validate(job["result"])
         title = (
             f"Evaluation of {job['model']}" if job["model"] else "Cross-validation, held-out rows"
         )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from service.problems import Problem
 
-Kind = Literal["train", "cross_validation", "tune", "update", "evaluate"]
+Kind = Literal["train", "cross_validation", "tune", "update", "evaluate", "threshold", "compare"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Result = TypeVar("Result")
 

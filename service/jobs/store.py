@@ -25,6 +25,13 @@ def ending(status: str, **values: Any) -> dict[str, Any]:
     return {"status": status, "finished_at": time.time(), "request": None, **values}
 
 
+def cancel_jobs(connection: sa.Connection, which: sa.ColumnElement[bool]) -> int:
+    """Their workers notice within a moment, and can no longer publish."""
+    return connection.execute(
+        sa.update(jobs).where(which, IS_ACTIVE).values(ending("cancelled"))
+    ).rowcount
+
+
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
@@ -76,11 +83,11 @@ class JobStore:
         return self._get(job_id, sa.select(jobs.c.status))["status"] in ACTIVE
 
     def document(self, job_id: str, costs_from: int = 0) -> dict[str, Any]:
-        """Ready for orjson, with the stored result passed through unparsed."""
+        """Ready for orjson. A version in its result has no weights yet."""
         row = self._get(job_id, _SUMMARY.add_columns(jobs.c.costs, jobs.c.result, jobs.c.error))
         return JobSummary.model_validate(row).model_dump(mode="json") | {
             "costs": np.frombuffer(row["costs"], "<f8")[costs_from:],
-            "result": row["result"] and orjson.Fragment(row["result"]),
+            "result": row["result"] and orjson.loads(row["result"]),
             "error": row["error"] and orjson.loads(row["error"]),
         }
 
@@ -90,10 +97,12 @@ class JobStore:
         return self._database.page(query, limit, offset)
 
     def cancel(self, job_id: str) -> None:
-        """Its worker notices within a moment, and can no longer publish."""
-        self._database.change(
-            sa.update(jobs).where(jobs.c.id == job_id, IS_ACTIVE).values(ending("cancelled"))
-        )
+        with self._database.write() as connection:
+            cancel_jobs(connection, jobs.c.id == job_id)
+
+    def result_file(self, job_id: str) -> str | None:
+        key: str | None = self._get(job_id, sa.select(jobs.c.result_file))["result_file"]
+        return key
 
     def counts(self) -> list[Row]:
         groups = jobs.c.kind, jobs.c.status

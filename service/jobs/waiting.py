@@ -2,11 +2,12 @@
 
 import asyncio
 import time
-from typing import Any
+from typing import Any, get_args
 
 from starlette.concurrency import run_in_threadpool
 
 from service.context import Context
+from service.models.schemas import Source
 
 _SECONDS_WHILE_DRAINING = 1
 
@@ -24,6 +25,7 @@ async def wait_for_job(
         # Small jobs are answered promptly, and long ones are not polled hard.
         await asyncio.sleep(min(0.005 + waited / 50, 0.25, seconds - waited))
     job = await run_in_threadpool(store.document, job_id, costs_from)
-    if job["status"] == "succeeded" and job["model"]:
+    if job["status"] == "succeeded" and job["kind"] in get_args(Source):
         context.cache.invalidate(job["model"])
+        job["result"] = await run_in_threadpool(context.backend.models.with_weights, job["result"])
     return job

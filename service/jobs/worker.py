@@ -13,6 +13,7 @@ from service.backend import Backend
 from service.jobs.lease import Interrupted, Lease
 from service.jobs.queue import JobQueue
 from service.logs import log, request_id
+from service.monitoring.watch import watch
 from service.problems import Refusal
 from service.storage.tables import jobs
 
@@ -37,7 +38,8 @@ class Worker:
         self._every(0.5, queue.rescue, stopping)
         self._every(5, self._backend.ledger.sweep, stopping)
         self._every(60, queue.forget_finished, stopping)
-        self._every(3600, self._forget_old_jobs, stopping)
+        self._every(3600, self._forget_the_old, stopping)
+        self._every(2, self._watch_traffic, stopping)
         on_ready()
         log.info("The worker is ready, for %d jobs at a time", slots)
         stopping.wait()
@@ -86,9 +88,17 @@ class Worker:
         for lease in list(self._leases):
             lease.heartbeat()
 
-    def _forget_old_jobs(self) -> None:
+    def _watch_traffic(self) -> None:
+        watch(self._backend)
+
+    def _forget_the_old(self) -> None:
+        self._backend.traffic.expire(self._settings.traffic_retention_days)
         oldest = time.time() - 86_400 * self._settings.job_retention_days
-        self._backend.database.change(sa.delete(jobs).where(jobs.c.finished_at < oldest))
+        removal = sa.delete(jobs).where(jobs.c.finished_at < oldest).returning(jobs.c.result_file)
+        with self._backend.database.write() as connection:
+            self._backend.ledger.discard(
+                connection, filter(None, connection.scalars(removal).all())
+            )
 
     def _every(self, seconds: float, chore: Callable[[], None], until: threading.Event) -> None:
         def repeat() -> None:

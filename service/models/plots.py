@@ -90,12 +90,12 @@ async def plot_decision_regions(
 def _add_metric_plot(kind: str, summary: str, plot: str) -> None:
     @router.get(f"/{kind}", summary=summary, name=f"plot_{kind}")
     async def draw(name: ModelName, options: Annotated[ModelPicture, Query()], context: App) -> Any:
-        """On the held-out rows if the version has a `validation_fraction`, else on its own."""
+        """On the version's folds or `validation_fraction`, or else on its training rows."""
         served = await context.cache.get_current(name, options.version)
         training = served.model.training
-        metrics = training.validation_metrics or training.training_metrics
+        metrics = training.held_out_metrics or training.training_metrics
         learned = "training" if metrics.rows == training.rows_learned else "the update's"
-        title = f"{_title(served)}, {'held-out' if training.validation_metrics else learned} rows"
+        title = f"{_title(served)}, {'held-out' if training.held_out_metrics else learned} rows"
         return await context.helper.draw(plot, options.format, metrics, title)
 
 

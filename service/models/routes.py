@@ -9,7 +9,9 @@ from starlette.concurrency import run_in_threadpool
 from linclf.model import npz
 from linclf.model.explain import Importance, Weights, explain_weights, importance, input_schema
 from service.context import App
+from service.models.documents import Document, weight_fields
 from service.models.schemas import CostHistory, Promotion, Version, VersionSummary
+from service.models.store import Placing
 from service.names import VersionNumber
 from service.web import parameters
 from service.web.bodies import JsonRoute, process_file, receive_file
@@ -37,10 +39,11 @@ def list_models(paging: PagingQuery, context: App) -> Any:
 
 @router.get("/{name}", summary="A version's recipe, weights and metrics", response_model=Version)
 async def get_model(name: ModelName, options: VersionQuery, context: App) -> Response:
-    document = await run_in_threadpool(context.backend.models.document, name, options.version)
+    store = context.backend.models
+    document = await run_in_threadpool(store.document, name, options.version)
     # A caller who has seen this version must not get a prediction from an older one.
     context.cache.invalidate(name)
-    return json_response(document)
+    return json_response(await run_in_threadpool(store.with_weights, document))
 
 
 @router.get("/{name}/versions", summary="List versions", response_model=Page[VersionSummary])
@@ -86,12 +89,16 @@ async def set_live_version(
     _: NoOptions,
     context: App,
 ) -> Response:
-    store = context.backend.models
-    # Loading it first keeps a damaged version from going live.
-    await context.cache.get_current(name, promotion.version)
-    await run_in_threadpool(store.promote, name, promotion.version)
+    store, version = context.backend.models, promotion.version
+
+    def promote() -> Document:
+        # Loading it first keeps a damaged version from going live.
+        model = store.load(name, store.locate(name, version))
+        return store.promote(name, version) | weight_fields(model)
+
+    document = await run_in_threadpool(promote)
     context.cache.invalidate(name)
-    return json_response(await run_in_threadpool(store.document, name, promotion.version))
+    return json_response(document)
 
 
 @router.get(
@@ -126,7 +133,8 @@ async def import_model(
 
         def publish() -> Any:
             model = npz.read(upload.file, context.settings)
-            return context.backend.models.publish(name, model, "import", promote=options.promote)
+            placing = Placing("import", options.promote)
+            return context.backend.models.publish(name, model, placing) | weight_fields(model)
 
         document = await process_file(upload, publish)
     context.cache.invalidate(name)

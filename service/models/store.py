@@ -3,7 +3,7 @@
 import io
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -11,36 +11,59 @@ import sqlalchemy as sa
 
 from linclf.errors import InputError, quoted
 from linclf.model import npz
-from linclf.model.explain import explain_weights
 from linclf.model.model import Model
+from service.jobs.store import cancel_jobs
 from service.logs import log
-from service.models.schemas import Source, VersionDetails, VersionSummary
+from service.models import documents, evidence
+from service.models.changes import changes_for_callers
+from service.models.documents import Document
+from service.models.schemas import Promoted, Source, VersionSummary
 from service.problems import Refusal
 from service.storage.database import Database, Row
 from service.storage.files import Files
 from service.storage.ledger import Ledger
-from service.storage.tables import models, versions
-
-Document = dict[str, Any]
+from service.storage.tables import drift, evaluations, jobs, models, of_version, traffic, versions
 
 _JOINED = versions.join(models, models.c.name == versions.c.name)
 _IS_LIVE = sa.func.coalesce(versions.c.version == models.c.live_version, sa.false()).label("live")
 _SUMMARY = sa.select(
-    _IS_LIVE, *(versions.c[name] for name in VersionSummary.model_fields if name != "live")
-).select_from(_JOINED)
-# What a version that was stored before these fields existed has for them.
-_LATER_FIELDS: Document = {
-    "terms": "plain",
-    "max_pairs": None,
-    "weight": None,
-    "group_by": None,
-    "order_by": None,
-    "pairs": [],
-}
+    _IS_LIVE,
+    drift.c.status.label("drift"),
+    *(versions.c[name] for name in VersionSummary.model_fields if name in versions.c),
+).select_from(
+    _JOINED.outerjoin(drift, of_version(drift, versions.c.name, versions.c.version) & _IS_LIVE)
+)
 
 
 class Superseded(Exception):
-    """The version that an update was learning on from was deleted, or is no longer live."""
+    """The version that a new one was made from, or set against, is gone or no longer live."""
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where a new version comes from, and whether it goes live."""
+
+    source: Source
+    promote: bool | Promoted
+    # A version that was asked for later keeps its place. None: now.
+    requested_at: float | None = None
+    parent: int | None = None
+    parent_must_be_live: bool = False
+
+    def settled(self, head: Row) -> tuple[bool, Promoted | None]:
+        """Against the model's row as it now is."""
+        live = head["live_version"]
+        if self.parent_must_be_live and live != self.parent:
+            raise Superseded
+        verdict = None if isinstance(self.promote, bool) else self.promote
+        if verdict and verdict.live_version != live:
+            raise Superseded
+        is_wanted = verdict.promoted if verdict else self.promote is True
+        is_late = live and self.requested_at and self.requested_at < (head["live_since"] or 0)
+        if is_wanted and is_late and not self.parent_must_be_live:
+            reason = f"Version {live} was made live by a later request, and stays so."
+            return False, Promoted(promoted=False, reason=reason, live_version=live)
+        return is_wanted, verdict
 
 
 class ModelStore:
@@ -52,7 +75,21 @@ class ModelStore:
         return self._get(name, version, sa.select(versions.c.version, versions.c.file))
 
     def document(self, name: str, version: int | None) -> Document:
-        return _document(dict(self._get(name, version, sa.select(versions, _IS_LIVE))))
+        """Without its weights."""
+        row = self._get(name, version, sa.select(versions, _IS_LIVE))
+        with self._database.engine.connect() as connection:
+            return documents.of_row(row, evidence.kept(connection, name, row["version"]), [])
+
+    def with_weights(self, document: Document) -> Document:
+        """They are empty if the version's file is gone or damaged."""
+        name, model = document["name"], None
+        try:
+            model = self.load(name, self.locate(name, document["version"]))
+        except Refusal as refusal:
+            if not (refusal.status == 404 or refusal.code == "model_damaged"):
+                raise
+            document["warnings"].append(f"It has no weights to show. {refusal.detail}")
+        return document | documents.weight_fields(model)
 
     def load(self, name: str, located: Row) -> Model:
         try:
@@ -74,11 +111,11 @@ class ModelStore:
         newest = sa.select(sa.func.max(others.c.version)).where(others.c.name == models.c.name)
         shown = sa.func.coalesce(models.c.live_version, newest.scalar_subquery())
         query = _SUMMARY.where(versions.c.version == shown).order_by(models.c.name)
-        return self._database.page(query, limit, offset)
+        return self._summaries(query, limit, offset)
 
     def versions_page(self, name: str, limit: int, offset: int) -> dict[str, Any]:
         query = _SUMMARY.where(versions.c.name == name).order_by(versions.c.version.desc())
-        page = self._database.page(query, limit, offset)
+        page = self._summaries(query, limit, offset)
         if not page["total"]:
             raise _no_model(name)
         return page
@@ -87,24 +124,21 @@ class ModelStore:
         self,
         name: str,
         model: Model,
-        source: Source,
-        *,
-        promote: bool,
-        parent: int | None = None,
-        parent_must_be_live: bool = False,
+        placing: Placing,
+        tested: evidence.Evidence | None = None,
         alongside: Callable[[sa.Connection, Document], None] | None = None,
     ) -> Document:
         """Adds a version. `alongside` runs in the same transaction, and may raise to undo it."""
         training, validation = model.training, model.training.validation_metrics
         row: dict[str, Any] = {
             "name": name,
-            "source": source,
+            "source": placing.source,
             "algorithm": training.algorithm,
             "dataset": training.dataset and training.dataset.replace("\0", ""),
             "learning_rate": model.state.learning_rate,
             "training_accuracy": training.training_metrics.accuracy,
             "validation_accuracy": validation and validation.accuracy,
-            "document": _details(model, parent).model_dump_json(),
+            "held_out": documents.own_held_out(model),
         }
         content = npz.to_bytes(model, with_sample=True)
         # A version that could not be opened again must never be acknowledged.
@@ -115,50 +149,74 @@ class ModelStore:
             with self._database.write() as connection:
                 self._database.insert_new(connection, models, name=name, last_version=0)
                 head = _lock(connection, name)
-                is_replaced = parent_must_be_live and head["live_version"] != parent
-                if is_replaced or (parent and not _exists(connection, name, parent)):
+                if placing.parent and not _stored(connection, name, placing.parent):
                     raise Superseded
-                number = head["last_version"] + 1
-                live = number if promote else head["live_version"]
-                _set(connection, name, last_version=number, live_version=live)
+                (promote, verdict), number = placing.settled(head), head["last_version"] + 1
                 row |= {"version": number, "file": draft.keys[0], "created_at": time.time()}
+                row["document"] = documents.details(
+                    model, placing.parent, verdict
+                ).model_dump_json()
                 connection.execute(sa.insert(versions).values(row))
-                document = _document(row | {"live": promote})
+                _set(connection, name, last_version=number)
+                changes = (
+                    _make_live(connection, head, number, placing.requested_at) if promote else []
+                )
+                kept = [evidence.keep(connection, name, number, tested)] if tested else []
+                document = documents.of_row(row | {"live": promote}, kept, changes)
+                if verdict and not promote:
+                    document["warnings"].append(f"It did not go live. {verdict.reason}")
                 if alongside:
                     alongside(connection, document)
                 draft.keep(connection)
         return document
 
-    def promote(self, name: str, version: int) -> None:
+    def promote(self, name: str, version: int) -> Document:
         with self._database.write() as connection:
-            _lock(connection, name)
-            if not _exists(connection, name, version):
+            head = _lock(connection, name)
+            if not (row := _stored(connection, name, version)):
                 raise _no_version(name, version)
-            _set(connection, name, live_version=version)
+            changes = _make_live(connection, head, version, None)
+            kept = evidence.kept(connection, name, version)
+        return documents.of_row({**row, "live": True}, kept, changes)
 
     def delete(self, name: str, version: int | None) -> None:
-        """One version, or with None the whole model."""
+        """One version, or with None the whole model and the jobs that would bring it back."""
         with self._database.write() as connection:
-            live = _lock(connection, name)["live_version"]
+            self._database.insert_new(connection, models, name=name, last_version=0)
+            head, stopped = _lock(connection, name), 0
             if version is None:
                 _set(connection, name, live_version=None)
-            elif version == live:
+                stopped = cancel_jobs(connection, jobs.c.model == name)
+            elif version == head["live_version"]:
                 raise Refusal(
                     409,
                     "version_is_live",
                     f"Version {version} is live. Make another one live first, or delete the model.",
                 )
-            which = versions.c.name == name if version is None else _is(name, version)
-            keys = connection.scalars(
-                sa.delete(versions).where(which).returning(versions.c.file)
-            ).all()
-            if not keys:
-                raise _no_model(name) if version is None else _no_version(name, version)
+
+            def removal(table: sa.Table) -> sa.Delete:
+                return sa.delete(table).where(of_version(table, name, version or table.c.version))
+
+            keys = connection.scalars(removal(versions).returning(versions.c.file)).all()
+            if not (keys or stopped):
+                raise (
+                    _no_version(name, version)
+                    if version and head["last_version"]
+                    else _no_model(name)
+                )
+            for table in (evaluations, traffic, drift):
+                connection.execute(removal(table))
             self._ledger.discard(connection, keys)
         self._ledger.collect()
 
+    def _summaries(self, query: sa.Select[*tuple[Any, ...]], limit: int, offset: int) -> Document:
+        page = self._database.page(query, limit, offset)
+        for item in page["items"]:
+            item["held_out"] = item["held_out"] and orjson.loads(item["held_out"])
+        return page
+
     def _get(self, name: str, version: int | None, query: sa.Select[*tuple[Any, ...]]) -> Row:
-        wanted = _is(name, version or models.c.live_version)
+        wanted = of_version(versions, name, version or models.c.live_version)
         if row := self._database.first(query.select_from(_JOINED).where(wanted)):
             return row
         any_version = sa.select(versions.c.version).where(versions.c.name == name).limit(1)
@@ -173,12 +231,20 @@ class ModelStore:
         )
 
 
-def _is(name: str, version: Any) -> sa.ColumnElement[bool]:
-    return sa.and_(versions.c.name == name, versions.c.version == version)
+def _stored(connection: sa.Connection, name: str, version: int | None) -> Row | None:
+    query = sa.select(versions).where(of_version(versions, name, version))
+    return connection.execute(query).mappings().first()
 
 
-def _exists(connection: sa.Connection, name: str, version: int) -> bool:
-    return bool(connection.execute(sa.select(versions.c.file).where(_is(name, version))).first())
+def _make_live(
+    connection: sa.Connection, head: Row, version: int, since: float | None
+) -> list[str]:
+    """Returns what that changes for callers."""
+    since = max(since or time.time(), head["live_since"] or 0)
+    _set(connection, head["name"], live_version=version, live_since=since)
+    both = [_stored(connection, head["name"], each) for each in (head["live_version"], version)]
+    found = [orjson.loads(row["document"]) for row in both if row]
+    return changes_for_callers(*found) if len(found) == 2 else []
 
 
 def _lock(connection: sa.Connection, name: str) -> Row:
@@ -191,29 +257,6 @@ def _lock(connection: sa.Connection, name: str) -> Row:
 
 def _set(connection: sa.Connection, name: str, **values: Any) -> None:
     connection.execute(sa.update(models).where(models.c.name == name).values(values))
-
-
-def _details(model: Model, parent: int | None) -> VersionDetails:
-    explained = explain_weights(model, named_only=True)
-    names = [variable.name for variable in model.encoder.variables]
-    return VersionDetails(
-        **dict(model.training),
-        parent_version=parent,
-        features=model.features,
-        categorical=[each.name for each in model.encoder.inputs if each.level_names],
-        pairs=[[names[at] for at in table.variables] for table in model.encoder.weight_tables()],
-        weight_names=[weight.name for weight in explained.weights],
-        weights=[
-            [w.standardized[at] for w in explained.weights] for at in range(len(explained.bias))
-        ],
-        bias=explained.bias,
-    )
-
-
-def _document(row: dict[str, Any]) -> Document:
-    created_at = datetime.fromtimestamp(row["created_at"], UTC).isoformat().replace("+00:00", "Z")
-    identity = {field: row[field] for field in ("name", "version", "live", "source")}
-    return {**identity, "created_at": created_at, **_LATER_FIELDS, **orjson.loads(row["document"])}
 
 
 def _no_model(name: str) -> Refusal:

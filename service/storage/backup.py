@@ -14,6 +14,7 @@ _TRIES = 10
 _OWNED_FILES = """
     SELECT file FROM versions UNION SELECT original_file FROM datasets
     UNION SELECT table_file FROM datasets
+    UNION SELECT result_file FROM jobs WHERE result_file NOTNULL
     UNION SELECT table_file FROM jobs WHERE status IN ('queued', 'running') AND table_file NOTNULL
 """
 

@@ -1,15 +1,19 @@
 """The schema. A change here needs a migration, and a test checks that the two agree."""
 
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
+    and_,
 )
 
 metadata = MetaData()
@@ -36,6 +40,8 @@ models = Table(
     Column("name", Text, primary_key=True),
     Column("last_version", Integer, nullable=False),
     Column("live_version", Integer),
+    # When the request came that made it live.
+    Column("live_since", Double),
 )
 
 versions = Table(
@@ -52,7 +58,42 @@ versions = Table(
     Column("validation_accuracy", Double),
     Column("created_at", Double, nullable=False),
     Column("document", Text, nullable=False),
+    Column("held_out", Text),
 )
+
+
+def _about_versions(name: str, *columns: Column[Any]) -> Table:
+    """Its rows go when their version does."""
+    keys = Column("name", Text, primary_key=True), Column("version", Integer, primary_key=True)
+    return Table(name, metadata, *keys, *columns)
+
+
+evaluations = _about_versions(
+    "evaluations",
+    Column("table_digest", Text, primary_key=True),
+    Column("created_at", Double, nullable=False),
+    Column("document", Text, nullable=False),
+)
+
+traffic = _about_versions(
+    "traffic",
+    Column("hour", Integer, primary_key=True, index=True),
+    Column("rows", BigInteger, nullable=False),
+    Column("counts", LargeBinary, nullable=False),
+)
+
+drift = _about_versions(
+    "drift",
+    Column("status", Text, nullable=False),
+    Column("effect", Double, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("judged_at", Double, nullable=False),
+)
+
+
+def of_version(table: Table, name: Any, version: Any) -> ColumnElement[bool]:
+    return and_(table.c.name == name, table.c.version == version)
+
 
 jobs = Table(
     "jobs",
@@ -77,6 +118,7 @@ jobs = Table(
     Column("request", Text),
     Column("result", Text),
     Column("costs", LargeBinary, nullable=False),
+    Column("result_file", Text),
 )
 
 ACTIVE = ("queued", "running")

@@ -47,4 +47,11 @@ UPDATE = examples(
     rows=("One new labelled row", {"rows": [FLOWER | {"species": "Iris-setosa"}]}),
     dataset=("A whole dataset", {"dataset": EXAMPLE}),
 )
+THRESHOLD = examples(
+    number=("A number: here a score, as the tutorial's Adaline gives", {"threshold": 0.2}),
+    goal=("A goal, met on a dataset", {"threshold": {"maximize": "f1"}, "dataset": EXAMPLE}),
+)
+COMPARE = examples(
+    tutorials=("The two tutorials' models", {"dataset": EXAMPLE, "versions": [2, 3]}),
+)
 EVALUATE = examples(dataset=("A labelled dataset", {"dataset": EXAMPLE}))

@@ -1,4 +1,4 @@
-"""The five routes that start a job and wait for it."""
+"""The routes that start a job and wait for it."""
 
 from typing import Annotated, Any
 
@@ -116,6 +116,37 @@ async def evaluate(
     return await _run(context, "evaluate", name, dataset, options, key)
 
 
+@router.post(
+    "/models/{name}/threshold",
+    summary="The same weights under another threshold",
+    **_gives(Job[Version]),
+)
+async def set_threshold(
+    name: ModelName,
+    wish: Annotated[schemas.ThresholdRequest, Body(openapi_examples=examples.THRESHOLD)],
+    options: WaitOnVersion,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    """The result is a new version, which predictions, metrics and exports all follow."""
+    return await _run(context, "threshold", name, wish, options, key)
+
+
+@router.post(
+    "/models/{name}/compare",
+    summary="Two versions on the same rows",
+    **_gives(Job[schemas.VersionComparison]),
+)
+async def compare(
+    name: ModelName,
+    pair: Annotated[schemas.CompareRequest, Body(openapi_examples=examples.COMPARE)],
+    options: Wait,
+    context: App,
+    key: RetryKey = None,
+) -> Response:
+    return await _run(context, "compare", name, pair, options, key)
+
+
 async def _run(
     context: Context,
     kind: Kind,
@@ -148,11 +179,14 @@ def _submit(
     fingerprint = digest(f"{kind} {name} {orjson.dumps(request).decode()}")
     if earlier := backend.jobs.repeat_of(key, fingerprint):
         return earlier
-    if name and isinstance(options, Versioned):
-        backend.models.locate(name, version)
+    for each in [version] if isinstance(options, Versioned) else getattr(body, "versions", []):
+        backend.models.locate(name or "", each)
+    if trusted := getattr(body, "compare_on", None):
+        backend.datasets.get(trusted)
     table_file = None
     if dataset := getattr(body, "dataset", None):
         row = backend.datasets.get(dataset)
+        request["sha256"] = row["sha256"]
         if isinstance(body, Recipe):
             table_file = row["table_file"]
             body.check(Profile.model_validate_json(row["profile"]), context.settings)

@@ -16,8 +16,10 @@ _NAMED_MODELS = 200
 
 
 class Metrics:
-    def __init__(self, count_jobs: Callable[[], list[Row]]) -> None:
-        self._count_jobs, self._registry = count_jobs, CollectorRegistry()
+    def __init__(
+        self, count_jobs: Callable[[], list[Row]], drift: Callable[[int], list[Row]]
+    ) -> None:
+        self._count_jobs, self._drift, self._registry = count_jobs, drift, CollectorRegistry()
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"linclf_{name}", meaning, labels, registry=self._registry)
@@ -54,10 +56,10 @@ class Metrics:
             unknown.inc(unseen)
 
     def collect(self) -> Iterator[Any]:
-        """Jobs are counted in the database, so every replica reports the same."""
+        """Jobs and drift are read from the database, so every replica reports the same."""
         jobs = GaugeMetricFamily("linclf_jobs", "Jobs on record", labels=("kind", "status"))
         try:
-            counts = self._count_jobs()
+            counts, verdicts = self._count_jobs(), self._drift(_NAMED_MODELS)
         except SQLAlchemyError:
             return
         for row in counts:
@@ -65,6 +67,19 @@ class Metrics:
         yield jobs
         waiting = sum(row["jobs"] for row in counts if row["status"] == "queued")
         yield GaugeMetricFamily("linclf_queue_depth", "Jobs waiting for a worker", waiting)
+        status = GaugeMetricFamily(
+            "linclf_drift_status",
+            "1 for the live version's status over 24 hours",
+            labels=("model", "status"),
+        )
+        effect = GaugeMetricFamily(
+            "linclf_drift_effect", "The largest effect of an input's drift", labels=("model",)
+        )
+        for row in verdicts:
+            effect.add_metric((row["name"],), row["effect"])
+            for each in ("ok", "drifted", "too_few_rows"):
+                status.add_metric((row["name"], each), row["status"] == each)
+        yield from (status, effect)
 
     def exposition(self) -> bytes:
         registry = self._registry

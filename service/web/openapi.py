@@ -21,6 +21,7 @@ TAGS = [
     {"name": "training", "description": "Each of these runs as a job, and waits for it"},
     {"name": "prediction", "description": "Labels for rows or for a file"},
     {"name": "models", "description": "Versions, their weights, and the way in and out"},
+    {"name": "monitoring", "description": "Whether a live model still meets what it learned"},
     {"name": "plots", "description": "PNG or SVG"},
     {"name": "jobs", "description": "Follow or cancel long work"},
     {"name": "open inference", "description": "The Open Inference Protocol (KServe V2)"},

@@ -121,5 +121,5 @@ def test_an_update_cannot_bring_a_deleted_model_back(server, name):
     server.wait_for_costs(job["id"])
     assert server.delete(f"/models/{name}").status_code == 204
     successor = server.train(name)
-    assert server.job(job["id"], wait=100)["status"] == "failed"
+    assert server.job(job["id"], wait=100)["status"] == "cancelled"
     assert server.predict(name, FLOWER)["version"] == successor["version"]

@@ -12,7 +12,7 @@ from linclf import FoldedRecipe, InputError, Recipe, TuningRecipe
 from linclf.learning import rules
 from linclf.learning.splits import assign_folds, hold_out
 from linclf.model.decision import Decision
-from linclf.workflows import split, tuning
+from linclf.workflows import held_out, split
 from linclf.workflows.metrics import measure
 from tests.support.tables import IRIS, blobs, customers, table
 
@@ -69,7 +69,7 @@ def test_nothing_leaks_from_a_held_out_fold(monkeypatch, terms):
     is_held = assign_folds((data["churn"] == "yes").to_numpy(np.int32), 5, 0) == 0
     poisoned = data.copy()
     poisoned.loc[is_held, ["age", "spend", "plan"]] = [1e6, np.nan, "only in the fold"]
-    monkeypatch.setattr(tuning, "in_order", map)
+    monkeypatch.setattr(held_out, "in_order", map)
     weights, real_fit = [], split.Split.fit
 
     def recording_fit(*arguments, **options):
@@ -187,7 +187,8 @@ def test_one_outlier_does_not_slow_later_updates(algorithm):
     model = linclf.train(IRIS, Recipe(target=-1, algorithm=algorithm, terms="plain"))
     updated = linclf.update(model, [[5, 3, 99_999, 1, "Iris-setosa"]])
     assert updated.state.learning_rate == model.state.learning_rate
-    assert "smaller rate" in updated.training.warnings[-1]
+    assert ("smaller rate" in updated.training.warnings[-1]) == (algorithm != "logistic")
+    assert algorithm != "logistic" or linclf.evaluate(updated, IRIS).accuracy > 0.9
 
 
 def test_a_rising_cost_is_not_taken_for_a_settled_one():

@@ -142,6 +142,8 @@ def test_nothing_acknowledged_is_lost(servers, setup, request):
     owned = 2 + sum(caller.check() for caller in callers)
     print(f"{kills} kills, {sum(caller.acknowledged for caller in callers)} acknowledged")
     if not setup:
+        jobs = ok(server.get("/jobs?limit=1000"))["items"]
+        owned += sum(server.get(f"/jobs/{job['id']}/predictions").is_success for job in jobs)
         eventually(lambda: len(list((server.data_dir / "files").iterdir())) == owned, 20)
         assert {path.suffix for path in (server.data_dir / "tmp").iterdir()} == {".lock"}
 
