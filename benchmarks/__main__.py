@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import environments
 from linclf.threads import cpu_count
 
-SECTIONS = ("accuracy", "text", "fitting", "serving", "files", "drift", "routes")
+SECTIONS = ("accuracy", "text", "fitting", "serving", "files", "memory", "drift", "routes")
 
 
 def main():

@@ -30,7 +30,9 @@ _SIZES, _DRAWS, _ROUNDS = (200, 2_000, 20_000), 4, 9
 
 
 def _evidently(training, cases, folder):
-    (path := folder / "cases").write_bytes(pickle.dumps((training, cases)))
+    # As plain lists, since it needs an older pandas.
+    tables = [table.to_dict("list") for table in (training, *cases)]
+    (path := folder / "cases").write_bytes(pickle.dumps(tables))
     command = [programs_of("evidently") / "python", "-Wignore", PROGRAMS / "evidently_drift.py"]
     subprocess.run([*command, path], check=True, env=os.environ | {"DO_NOT_TRACK": "1"})
     return pickle.loads(path.with_suffix(".out").read_bytes())

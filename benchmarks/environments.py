@@ -19,7 +19,7 @@ _REQUIREMENTS = {
         "polars",
         "pyarrow",
     ],
-    "evidently": ["evidently"],
+    "evidently": ["evidently", "pandas<3"],
     "mlxtend": ["mlxtend"],
 }
 

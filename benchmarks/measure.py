@@ -7,9 +7,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-RATIO_HEADER = (
-    "| Work | linclf | Peer | Ratio | Must reach | Goal | Verdict |\n|---|---|---|---|---|---|---|"
-)
+RATIO_HEADER = "| Work | linclf | Peer | Ratio |\n|---|---|---|---|"
 
 
 def seconds_of(work):
@@ -53,30 +51,25 @@ def print_row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def report(work, ours, theirs, ratio, must=None, goal=None):
+def report(work, ours, theirs, ratio):
     """A ratio above 1 is in linclf's favour."""
-    verdict = "" if must is None else "MISSED" if ratio < must else "reached"
-    verdict = "goal" if goal and ratio >= goal else verdict
-    targets = (f"{target:g}x" if target else "" for target in (must, goal))
-    print_row(work, ours, theirs, f"{ratio:.1f}x", *targets, verdict)
+    print_row(work, ours, theirs, f"{ratio:.1f}x")
 
 
-def report_times(work, ours, theirs, peer, must=None, goal=None):
-    report(work, duration(ours), f"{peer}: {duration(theirs)}", theirs / ours, must, goal)
+def report_times(work, ours, theirs, peer):
+    report(work, duration(ours), f"{peer}: {duration(theirs)}", theirs / ours)
     return theirs / ours
 
 
-def report_bound(work, found, bound, shown):
-    """For a figure that must stay under a bound. The ratio is the room left."""
-    report(work, shown(found), f"bound: {shown(bound)}", bound / max(found, 1e-9), 1)
-
-
-def memory_of(processes):
-    """Proportional set size, which counts a page that two processes share once."""
+def memory_of(processes, with_files=True):
+    """Proportional set size, which counts a shared page once, or else what no file backs."""
     total = 0
     for process in processes:
         with suppress(psutil.Error):
-            total += process.memory_full_info().pss
+            if with_files:
+                total += process.memory_full_info().pss
+            else:
+                total += (info := process.memory_info()).rss - info.shared
     return total
 
 

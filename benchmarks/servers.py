@@ -4,11 +4,12 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.environments import PROGRAMS, programs_of
-from tests.support.server import Process, Server, free_port
+from tests.support.server import Process, Server, free_port, ok
 
 KEY = "benchmark"
 _QUIET = {"BENTOML_DO_NOT_TRACK": "true", "DO_NOT_TRACK": "1", "OMP_NUM_THREADS": "1"}
@@ -77,3 +78,22 @@ def killed_afterwards(processes):
         for process in processes:
             if hasattr(process, "process"):
                 process.kill()
+
+
+def send(server, method, path, source, out="/dev/null"):
+    command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", f"Authorization: Bearer {KEY}"]
+    subprocess.run([*command, "-X", method, "-T", source, "-o", out, server.url + path], check=True)
+
+
+def to_live_model(server, path, **recipe):
+    """Under a new name each time, because the same bytes under one name are not read again."""
+    name = f"table-{time.monotonic_ns()}"
+    send(server, "PUT", f"/datasets/{name}", path)
+    body = {"dataset": name, "target": "label", **recipe}
+    return ok(server.post("/models/model/train?wait=3000", json=body, timeout=None))["result"]
+
+
+def size_of(path):
+    size = path.stat().st_size
+    unit, scale = next(x for x in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)) if size >= x[1])
+    return f"{size / scale:.3g} {unit}"

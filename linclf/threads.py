@@ -16,6 +16,9 @@ Result = TypeVar("Result")
 WORTH_THREADS = 500_000
 _WORTH_THREADS_ROWS = 5_000
 
+# A server sets this where its memory would not feed a thread on every core.
+CORES_VARIABLE = "_LINCLF_CORES"
+
 _thread = threading.local()
 _blas_lock = threading.Lock()
 _blas_users: list[Any] = []
@@ -26,7 +29,7 @@ def cpu_count() -> int:
     """The cores available, under the affinity mask and a container's CPU quota."""
     import loky
 
-    return int(loky.cpu_count())
+    return min(int(loky.cpu_count()), int(os.environ.get(CORES_VARIABLE, 1 << 20)))
 
 
 def free_cores() -> int:
@@ -45,7 +48,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     try:
         for item in items:
             started.append(pool.submit(work, item))
-            if len(started) > 2 * cores:
+            if len(started) > cores:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

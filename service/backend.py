@@ -4,6 +4,7 @@ import tempfile
 
 from sqlalchemy.exc import DBAPIError
 
+from service.budget import Budget, Role
 from service.datasets.store import DatasetStore
 from service.jobs.store import JobStore
 from service.models.store import ModelStore
@@ -16,20 +17,20 @@ from service.storage.schema import migrate
 
 
 class Backend:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, role: Role = "api") -> None:
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         scratch = settings.data_dir / "tmp"
         scratch.mkdir(mode=0o700, exist_ok=True)
         # Uploads are spooled here: the system's own folder may be read-only, or be memory.
         tempfile.tempdir = str(scratch.absolute())
-        self.settings = settings
+        self.settings, self.budget = settings, Budget(settings, role)
         self.database, self.files = Database(settings), open_files(settings)
         try:
             migrate(self.database, settings)
         except DBAPIError as error:
             raise StartError(f"The database cannot be opened: {error.orig}") from None
         self.ledger = Ledger(self.database, self.files, scratch / "writing.lock")
-        self.datasets = DatasetStore(self.database, self.files, self.ledger, settings)
+        self.datasets = DatasetStore(self.database, self.files, self.ledger, self.budget.limits)
         self.models = ModelStore(self.database, self.files, self.ledger)
         self.traffic = TrafficStore(self.database)
         self.jobs = JobStore(self.database, settings)

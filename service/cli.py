@@ -9,7 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from linclf.threads import CORES_VARIABLE
 from service import processes
+from service.budget import Role, affordable_cores
 from service.logs import configure_logging, log
 from service.settings import Settings, StartError
 
@@ -34,7 +36,7 @@ def main() -> None:
     )
     try:
         settings = Settings()
-        _prepare_process(settings)
+        _prepare_process(settings, "worker" if command == "worker" else "api")
         if command == "backup":
             _back_up(settings, destination)
         elif command == "worker":
@@ -69,8 +71,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _prepare_process(settings: Settings) -> None:
+def _prepare_process(settings: Settings, role: Role) -> None:
     configure_logging(settings)
+    os.environ[CORES_VARIABLE] = str(affordable_cores(settings, role))
     # linclf runs its own threads, as many as the CPU quota allows. These pools ignore the quota.
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
         os.environ[variable] = "1"
@@ -98,7 +101,7 @@ def _work(settings: Settings) -> None:
         if parent and (ready := processes.worker_ready_file()):
             ready.touch()
 
-    worker = Worker(Backend(settings), run_task)
+    worker = Worker(Backend(settings, "worker"), run_task)
     warm_up()
     worker.run(stopping, on_ready)
     log.info("The worker has stopped")

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from linclf.model.model import Prediction
 from service.backend import Backend
-from service.models.cache import ModelCache
+from service.models.cache import ModelCache, Served
 from service.monitoring.recorder import Recorder
 from service.web.helper import Helper
 from service.web.metrics import Metrics
@@ -15,12 +16,17 @@ from service.web.metrics import Metrics
 class Context:
     def __init__(self, backend: Backend) -> None:
         self.backend, self.settings = backend, backend.settings
-        self.cache = ModelCache(backend.models)
+        self.budget = backend.budget
+        self.cache = ModelCache(backend.models, backend.budget.for_models)
         self.metrics = Metrics(backend.jobs.counts, backend.traffic.verdicts)
         self.recorder = Recorder(backend.traffic)
         self.helper = Helper()
         self.started_at = time.monotonic()
         self.is_draining = False
+
+    def observe(self, served: Served, prediction: Prediction) -> None:
+        self.metrics.count_rows(served.name, len(prediction.chosen), prediction.values.notices)
+        self.recorder.note(served, prediction)
 
 
 def context_of(request: Request) -> Context:

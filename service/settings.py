@@ -29,6 +29,7 @@ class Settings(BaseSettings, Limits):
     storage_url: str | None = Field(default=None, pattern=r"^s3://[^/]+")
     storage_ambient_credentials: bool = False
 
+    memory_bytes: int | None = Field(default=None, gt=0, description="For all its processes")
     max_json_bytes: int = Field(default=16 * MIB, gt=0)
     max_json_depth: int = Field(default=32, ge=4, le=200)
     max_queue_depth: int = Field(default=100, gt=0)

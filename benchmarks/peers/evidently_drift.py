@@ -4,11 +4,12 @@ import pickle
 import sys
 from pathlib import Path
 
+import pandas as pd
 from evidently import DataDefinition, Dataset, Report
 from evidently.metrics import DriftedColumnsCount, ValueDrift
 
 path = Path(sys.argv[1])
-training, cases = pickle.loads(path.read_bytes())
+training, *cases = map(pd.DataFrame, pickle.loads(path.read_bytes()))
 numbers = [name for name in training if training[name].dtype.kind in "fi"]
 categories = [name for name in training if name not in numbers]
 definition = DataDefinition(numerical_columns=numbers, categorical_columns=categories)

@@ -68,6 +68,17 @@ class BinnedRows:
         return type(self)(*picked, self.classes, self.prior, self.offsets[:, :, rows])
 
 
+def table_codes(
+    components: Sequence[Component], bins_of: Callable[[Table], Bins], rows: int
+) -> Bins:
+    """(rows, tables): each row's cell in each of the components' tables."""
+    bins = list(map(bins_of, dict.fromkeys(component.table for component in components)))
+    codes = np.empty((rows, len(bins)), np.uint16)
+    for part in spans(rows if bins else 0, 8_192):
+        codes[part] = np.array([own[part] for own in bins]).T
+    return codes
+
+
 class AdditiveObjective:
     """The log loss of these components.
 
@@ -76,21 +87,24 @@ class AdditiveObjective:
     """
 
     def __init__(
-        self, components: Sequence[Component], bins_of: Callable[[Table], Bins], rows: BinnedRows
+        self,
+        components: Sequence[Component],
+        codes: Bins,
+        rows: BinnedRows,
+        room: Floats | None = None,
     ) -> None:
+        """`codes` come from `table_codes`. `room` has two floats for each row and neuron."""
         self.components, self.rows, count = list(components), rows, len(rows.labels)
         cells = {component.table: component.cells for component in components}
         ends = np.cumsum([0, *cells.values()]).tolist()
         self._tables = {table: slice(*ends[at : at + 2]) for at, table in enumerate(cells)}
-        self._starts, self._cells = np.array(ends[:-1], np.uint32), ends[-1]
-        self._codes, bins = np.empty((count, len(cells)), np.uint16), list(map(bins_of, cells))
-        for part in spans(count if cells else 0, 8_192):
-            self._codes[part] = np.array([own[part] for own in bins]).T
+        self._starts, self._cells, self._codes = np.array(ends[:-1], np.uint32), ends[-1], codes
         self.sizes = [len(component.shape) for component in components]
         self.firsts = np.cumsum([0, *self.sizes])[:-1]
         self.count = sum(self.sizes)
         self._layout, self._bases = self._lay_out()
-        self.slopes = np.empty((len(rows.prior), count))
+        shape = 2, len(rows.prior), count
+        self.slopes, self._curvatures = np.empty(shape) if room is None else room.reshape(shape)
         work = self._codes.size * len(self.slopes)
         parts = (
             min(_PARTS, 2 * (1 + work // (2 * _PART_CELLS))) if work > 2 * _LEAST_PART_CELLS else 1
@@ -145,8 +159,12 @@ class AdditiveObjective:
 
     def curvatures(self) -> Floats:
         """The loss's second derivative in each row's scores, at the weights last given to `at`."""
-        sizes = np.abs(self.slopes)
-        return np.maximum(sizes * (1 - sizes / self.rows.weights), 0)
+        for part in spans(len(self.rows.labels), _PART_CELLS // 8 // len(self.slopes)):
+            sizes = np.abs(self.slopes[:, part])
+            np.maximum(
+                sizes * (1 - sizes / self.rows.weights[part]), 0, out=self._curvatures[:, part]
+            )
+        return self._curvatures
 
     def diagonal(self) -> Floats:
         """Of the Hessian at those weights."""

@@ -47,11 +47,14 @@ class Decision(Document):
             return rules.decide(scores)
         return rules.decide(self.compared(scores) - self.threshold)
 
-    def probabilities(self, scores: Floats) -> Floats:
-        """(rows, classes)."""
+    def check_probabilities(self) -> None:
         if not self.gives_probabilities:
             detail = "Only a logistic model gives probabilities. Ask for scores instead."
             raise InputError("no_probabilities", detail)
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """(rows, classes)."""
+        self.check_probabilities()
         return rules.probabilities(scores)
 
     def onnx(self, graph: Graph, scores: str, neurons: int) -> tuple[str, str | None]:

@@ -8,33 +8,52 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linclf.arrays import spans
 from linclf.errors import InputError, counted, listed
 from linclf.inputs.base import SET_ASIDE
 from linclf.inputs.reader import Reader
 from linclf.inputs.values import Values
+from linclf.learning.rules import neuron_count
 from linclf.limits import DEFAULT_LIMITS, Limits
 from linclf.model.description import Description
-from linclf.tables.batches import Batch, read_batches, skipped_warnings
+from linclf.tables.batches import skipped_warnings
+from linclf.tables.casting import as_text
 from linclf.tables.columns import Coded, Place, as_coded, from_arrow
 from linclf.tables.keys import key, plain_number
 from linclf.tables.layout import Expected
 from linclf.tables.names import locate
+from linclf.tables.opening import AnyBatch, open_file
 from linclf.tables.profile import FileOptions
-from linclf.tables.reader import no_rows, open_file
+from linclf.tables.reader import no_rows
 from linclf.threads import in_order
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
-class OpenFile:
-    """A file as it was sent, so that the model and not a guess reads its cells."""
+# A batch is cut so that its scores are no more than this.
+_STRETCH_SCORES = 250_000
 
-    file: IO[bytes]
-    options: FileOptions
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some rows of a file."""
+
+    cells: list[pa.Array]
+    place: Place
+    record: pa.RecordBatch | None  # as a typed file has them
+
+    def __len__(self) -> int:
+        return len(self.cells[0])
+
+    def cut(self, rows: slice) -> "Stretch":
+        # Copies, since a slice would share its buffers, which are searched whole.
+        cells = [pa.concat_arrays([column[rows]]) for column in self.cells]
+        record = None if self.record is None else self.record[rows]
+        return Stretch(cells, lambda row: self.place(rows.start + row), record)
 
 
 class FileRows:
@@ -46,8 +65,12 @@ class FileRows:
         options: FileOptions,
         limits: Limits,
         also: tuple[str, ...] = (),
+        is_lenient: bool = False,
     ) -> None:
-        """`also` names further columns that the file must have."""
+        """`also` names further columns that the file must have.
+
+        If `is_lenient`, a cell that cannot be read is counted, and has no value.
+        """
         self._origin, self._reader = description.origin, reader
         self._wanted = list(dict.fromkeys([*reader.names, *also]))
         target = description.training.target
@@ -58,51 +81,71 @@ class FileRows:
         keys = frozenset(map(key, reader.names) if self._origin.format.header else ())
         widths = frozenset(map(len, self._layouts))
         expected = Expected(keys, self._origin.format, widths, self._is_row)
-        self.source, self.layout = open_file(file, options, limits, expected)
+        self.opened = open_file(file, options, limits, expected)
+        self.layout = self.opened.layout
         self.positions = self._find_columns(options)
+        typed, pointed = (
+            self.layout.typed_numbers or (),
+            options.model_copy(update={"decimal": "."}),
+        )
         self._readers = [
-            each.file_reader(self.layout.sample[at], options)
+            each.file_reader(self.layout.sample[at], pointed if at in typed else options)
             for each, at in zip(reader.inputs, self.positions, strict=False)
         ]
         self._markers = "|".join(map(_marker_pattern, options.missing))
         self._skipped: dict[int, str] = {}
-        self._empty_rows = 0
+        self._empty_rows, self._is_lenient, self.unreadable_cells = 0, is_lenient, list[int]()
+        self._most_rows = _STRETCH_SCORES // neuron_count(len(description.training.classes))
 
-    def each_batch(self, work: Callable[[list[pa.Array], Place], Result]) -> Iterator[Result]:
-        """`work` on the cells of each batch that has rows, side by side and in order."""
+    def each_stretch(self, work: Callable[[Stretch], Result]) -> Iterator[Result]:
+        """`work` on all the rows, side by side and in order."""
 
-        def run(batch: Batch) -> tuple[list[Result], Batch, int]:
-            cells = batch.cells()
-            done = (
-                [work(cells, lambda row: f"Line {batch.lines()[row]:,}")] if len(cells[0]) else []
-            )
-            return done, batch, batch.empty_rows(len(cells[0]))
+        def run(batch: AnyBatch) -> tuple[list[Result], Stretch, AnyBatch, int]:
+            cells, word = batch.cells(), self.layout.row_word.capitalize()
+            record = getattr(batch, "record", None)
+            stretch = Stretch(cells, lambda row: f"{word} {batch.lines()[row]:,}", record)
+            done = [work(stretch)] if 0 < len(stretch) <= self._most_rows else []
+            return done, stretch, batch, batch.empty_rows(cells)
 
         has_rows = False
-        for done, batch, empty_rows in in_order(run, read_batches(self.source, self.layout)):
+        for done, stretch, batch, empty_rows in in_order(run, self.opened.batches()):
             self._skipped |= batch.skipped
             self._empty_rows += empty_rows
-            has_rows = has_rows or bool(done)
-            yield from done
+            has_rows = has_rows or len(stretch) > 0
+            yield from done or in_order(
+                work, map(stretch.cut, spans(len(stretch), self._most_rows))
+            )
         if not has_rows:
             raise no_rows()
 
-    def values(self, cells: list[pa.Array], place: Place) -> Values:
-        columns = [self.without_markers(cells[at]) for at in self.positions]
+    def values(self, stretch: Stretch) -> Values:
+        inputs = self._reader.inputs
+        columns = [
+            self._without_markers(stretch.cells[at], is_number=each.takes_numbers)
+            for each, at in zip(inputs, self.positions, strict=False)
+        ]
+        read = [read(column) for read, column in zip(self._readers, columns, strict=True)]
+        if self._is_lenient:
+            for at in [at for at, own in enumerate(read) if np.isinf(own).any()]:
+                self.unreadable_cells.append(int(np.isinf(read[at]).sum()))
+                read[at] = np.where(np.isinf(read[at]), np.nan, read[at])
         return self._reader.assemble(
-            [read(column) for read, column in zip(self._readers, columns, strict=False)],
+            read,
             lambda at: from_arrow(columns[at].dictionary_encode()),
             lambda row, at: columns[at][row].as_py(),
-            place,
+            stretch.place,
         )
 
-    def column(self, cells: list[pa.Array], name: str) -> Coded:
-        """One of `also`."""
-        own = self.without_markers(cells[self.positions[self._wanted.index(name)]])
-        return as_coded(from_arrow(own.dictionary_encode()))
+    def cells_of(self, stretch: Stretch, name: str) -> pa.Array:
+        """One of `also`, as text."""
+        return self._without_markers(stretch.cells[self.positions[self._wanted.index(name)]])
 
-    def without_markers(self, cells: pa.Array) -> pa.Array:
-        """Blank where this file's own `missing` says so."""
+    def column(self, stretch: Stretch, name: str) -> Coded:
+        return as_coded(from_arrow(self.cells_of(stretch, name).dictionary_encode()))
+
+    def _without_markers(self, cells: pa.Array, is_number: bool = False) -> pa.Array:
+        """Blank where this file's own `missing` says so. Only a number may stay typed."""
+        cells = cells if is_number and not self._markers else as_text(cells)
         if not self._markers:
             return cells
         pattern = rf"^\s*({self._markers})\s*$"
@@ -171,6 +214,6 @@ def _marker_pattern(marker: str) -> str:
 def read_path(description: Description, reader: Reader, path: str | os.PathLike[str]) -> Values:
     with Path(path).open("rb") as file:
         rows = FileRows(description, reader, file, FileOptions(), DEFAULT_LIMITS)
-        values = Values.joined(list(rows.each_batch(rows.values)))
+        values = Values.joined(list(rows.each_stretch(rows.values)))
     values.file_warnings = rows.warnings() + rows.moved_rows_warnings()
     return values

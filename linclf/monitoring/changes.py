@@ -13,7 +13,7 @@ from linclf.inputs.base import Input
 Change = Literal["blank", "stuck", "unit", "renamed", "unseen", "shifted", "new_vocabulary"]
 Described = tuple[Change, str]
 
-_STUCK = 0.9
+_STUCK, _VARIED = 0.9, 0.75
 # Past the first ratio a unit is likely if the spread scaled too, and past the second anyway.
 _OTHER_UNIT, _PLAINLY_OTHER_UNIT = 2.0, 6
 
@@ -23,10 +23,12 @@ class Histograms:
     """One input's shares of the rows by bin. The first bin is for no value."""
 
     column: Input
+    starts: Floats
     centres: Floats
     training: Floats
     traffic: Floats
     unseen: float
+    midnight: float | None  # the centre of the bin for a date with no time of day
 
     @property
     def _blank_bin(self) -> int:
@@ -64,7 +66,8 @@ class Histograms:
             return "shifted", f"It is blank in only {_shares(self.missing, self.was_missing)}."
         if self.column.keeps_text:
             now, before = (_mean(self.centres, x) for x in (self.traffic, self.training))
-            return "new_vocabulary" if now < before else "shifted", (
+            is_stuck = now > before and self.traffic.max() > 0.99 > 2 * self.training.max()
+            return "new_vocabulary" if now < before else "stuck" if is_stuck else "shifted", (
                 f"The model knows {now:.0%} of the words, against {before:.0%} in training."
             )
         return self._stuck() or self._unit() or self._shifted()
@@ -84,12 +87,30 @@ class Histograms:
 
     def _stuck(self) -> Described | None:
         at = int(self.traffic.argmax())
-        is_familiar = self.training[at] or abs(self.centres[at]) < 1e-300 or not self._unit()
-        if not (self.traffic[at] > _STUCK and self.training[at] < _STUCK and is_familiar):
+        if self.traffic[at] < _STUCK or (self.training[at] > _VARIED and self.traffic[at] < 0.995):
+            return None
+        # In another unit, the values of a narrow column all fall into one bin.
+        if not self.training[at] and self._is_narrow and self._unit():
             return None
         shares = _shares(self.traffic[at], self.training[at])
-        about = "" if self.column.level_names else "about "
-        return "stuck", f"It is stuck at {about}{self.spell(self.centres[at])} in {shares}."
+        return "stuck", f"It is stuck {self._place(at)} in {shares}."
+
+    @property
+    def _is_narrow(self) -> bool:
+        low, high = self._middle(self.training)
+        return bool(low * high > 0 and 0.5 < low / high < 2)
+
+    def _place(self, at: int) -> str:
+        if self.centres[at] == self.midnight:
+            return "at midnight, with no time of day,"
+        if self.column.level_names:
+            return f"at {self.spell(self.centres[at])}"
+        if at == 1:
+            return f"below {self.spell(self.starts[2])}"
+        if at == len(self.starts) - 1:
+            return f"above {self.spell(self.starts[at])}"
+        low, high = map(self.spell, self.starts[at : at + 2])
+        return f"at {low}" if low == high else f"between {low} and {high}"
 
     def _unit(self) -> Described | None:
         has_size = np.abs(self.centres) > 1e-300
@@ -114,16 +135,18 @@ class Histograms:
             shares = _shares(self.traffic[at], self.training[at])
             level = self.spell(self.centres[at])
             return "shifted", f"The population has shifted. It is {level} in {shares}."
-        now, before = (self._middle(shares) for shares in (self.traffic, self.training))
+        now, before = (
+            " to ".join(map(self.spell, self._middle(shares)))
+            for shares in (self.traffic, self.training)
+        )
         return "shifted", (
-            f"The population has shifted. The middle 80% runs from {now}, against {before} in "
-            "training."
+            f"The population has shifted. The middle 80% runs from about {now}, against "
+            f"{before} in training."
         )
 
-    def _middle(self, shares: Floats) -> str:
+    def _middle(self, shares: Floats) -> Floats:
         below = shares[1:].cumsum()
-        ends = self.centres[1:][below.searchsorted(below[-1] * np.array([0.1, 0.9]))]
-        return " to ".join(map(self.spell, ends))
+        return np.asarray(self.centres[1:][below.searchsorted(below[-1] * np.array([0.1, 0.9]))])
 
     def spell(self, value: float) -> str:
         if self.column.level_names:

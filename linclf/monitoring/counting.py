@@ -1,5 +1,7 @@
 """From predictions to counts, at a cost that does not grow with the traffic."""
 
+from random import Random
+
 import numpy as np
 
 from linclf.arrays import Floats
@@ -7,14 +9,24 @@ from linclf.inputs.values import Values
 from linclf.learning import rules
 from linclf.model.model import Model, Prediction
 from linclf.model.reference import Counts
+from linclf.tables.dates import DAY
 
 # Rows of about this many cells are all counted. Of twice as many, a few more are.
-_CELLS, _LEAST_ROWS = 60_000, 100
+_CELLS, _LEAST_ROWS = 40_000, 100
 
 
 def leading_scores(scores: Floats) -> Floats:
     """The one neuron's, or how far the highest is above the mean."""
     return scores[:, 0] if scores.shape[1] == 1 else scores.max(axis=1) - scores.mean(axis=1)
+
+
+def midnights(model: Model) -> dict[int, float]:
+    """For each date whose hour counts: a midnight before training's dates, to stand for any.
+
+    Traffic of one hour may well have one time of day, but having only 00:00 is a fault.
+    """
+    timed = (part.inputs[0] for part in model.encoder.date_parts if part.part == "hour")
+    return {at: (model.encoder.inputs[at].seen_range[0] // DAY - 1) * DAY for at in timed}
 
 
 def count(prediction: Prediction, weights: Floats, among_rows: int = 0) -> Counts:
@@ -26,6 +38,8 @@ def count(prediction: Prediction, weights: Floats, among_rows: int = 0) -> Count
     for term in model.encoder.terms:
         for at, shares in term.known_shares(values, among_rows).items():
             matrix[:, at] = shares
+    for at, midnight in midnights(model).items():
+        matrix[matrix[:, at] % DAY == 0, at] = midnight
     bins = model.reference.locator.locate(Values(matrix))[0]
     counts.bins[:] = np.bincount(bins.ravel(), np.tile(weights, len(bins)), len(counts.bins))
     counts.labels[:] = np.bincount(prediction.chosen, weights, classes)
@@ -52,6 +66,7 @@ class Sampler:
     def __init__(self, model: Model, scale: int = 1, seed: int | None = None) -> None:
         """It keeps `scale` times the usual number of rows."""
         self._model, self._rows, self._random = model, 0, np.random.default_rng(seed)
+        self._chance = Random(seed).random
         cells = model.encoder.row_cells + len(model.scorer.bias)
         self._whole_rows = scale * max(_CELLS // cells, _LEAST_ROWS)
         self._kept: list[tuple[Prediction, float]] = []
@@ -68,7 +83,10 @@ class Sampler:
             self._kept.append((prediction, 1.0))
             return
         stride = self._rows / self._whole_rows
-        if wanted := int(rows / stride + self._random.random()):
+        if rows == 1:
+            if self._chance() * stride < 1:
+                self._kept.append((prediction, stride))
+        elif wanted := int(rows / stride + self._chance()):
             # At random, since every nth row of a table can meet a period in it.
             picked = (self._random.random(wanted) * rows).astype(np.intp)
             own = values[picked], prediction.scores[picked], prediction.chosen[picked]

@@ -15,7 +15,7 @@ from linclf.model.explain import importances
 from linclf.model.model import Model
 from linclf.model.reference import Counts, Reference
 from linclf.monitoring.changes import Histograms
-from linclf.monitoring.counting import Sampler
+from linclf.monitoring.counting import Sampler, midnights
 from linclf.monitoring.effects import Effects
 from linclf.monitoring.report import Drift, FeatureDrift, LabelShare, Status
 from linclf.tables.profile import FileOptions
@@ -24,8 +24,8 @@ from linclf.tables.profile import FileOptions
 _ROWS_TO_ALARM, _ROWS_TO_CLEAR = 30, 100
 _FALSE_ALARMS = 0.003
 _PLAIN_ERRORS, _PLAIN_SHARE = 5, 0.04
-# An effect matters from this share of the scores' own spread, and never below so much log-odds.
-_OF_SPREAD, _LOG_ODDS = 0.1, 0.08
+# An effect matters from this share of the scores' own spread, kept within these log-odds.
+_OF_SPREAD, _LOG_ODDS = 0.1, (0.08, 0.2)
 # A column that matters is at fault if this much more of it is blank or unseen, whatever stands in.
 _LOST_SHARE = 0.1
 # The share of all probability that must change class, to alarm with no column to blame.
@@ -50,7 +50,7 @@ def reference_of(model: Model) -> Reference:
 
 def table_sampler(model: Model) -> Sampler:
     """The same table always gets the same verdict."""
-    return Sampler(model, scale=3, seed=0)
+    return Sampler(model, scale=5, seed=0)
 
 
 def drift(model: Model, data: Any, *, limits: Limits = DEFAULT_LIMITS) -> Drift:
@@ -60,7 +60,8 @@ def drift(model: Model, data: Any, *, limits: Limits = DEFAULT_LIMITS) -> Drift:
 
 def count_table(model: Model, data: Any, limits: Limits) -> Counts:
     # Arrow loads only for a table.
-    from linclf.model.file_rows import FileRows, OpenFile
+    from linclf.model.file_rows import FileRows
+    from linclf.tables.opening import OpenFile
 
     reference_of(model)
     if isinstance(data, str | os.PathLike):
@@ -69,7 +70,7 @@ def count_table(model: Model, data: Any, limits: Limits) -> Counts:
     sampler = table_sampler(model)
     if isinstance(data, OpenFile):
         rows = FileRows(model.description, model.reader, data.file, data.options, limits)
-        for prediction in rows.each_batch(lambda *batch: model.run(rows.values(*batch))):
+        for prediction in rows.each_stretch(lambda stretch: model.run(rows.values(stretch))):
             sampler.add(prediction)
     else:
         sampler.add(model.run(data))
@@ -81,12 +82,16 @@ def histograms(model: Model, counts: Counts, at: int) -> Histograms:
     own, seen = reference.bins_of(at), reference.seen
     shares = seen.bins[own] / seen.weight, counts.bins[own] / counts.weight
     unseen = counts.set_aside[at] / counts.rows
-    return Histograms(model.encoder.inputs[at], reference.centres[own], *shares, unseen)
+    column, starts = model.encoder.inputs[at], reference.locator.starts[own]
+    return Histograms(
+        column, starts, reference.centres[own], *shares, unseen, midnights(model).get(at)
+    )
 
 
 def least_effect(model: Model) -> float:
     """A smaller one raises no alarm, however sure it is."""
-    return max(_OF_SPREAD * reference_of(model).spread, _LOG_ODDS * model.gives_probabilities, 1e-9)
+    least = max(_OF_SPREAD * reference_of(model).spread, 1e-9)
+    return float(np.clip(least, *_LOG_ODDS)) if model.gives_probabilities else least
 
 
 def _is_date(column: Input) -> bool:
@@ -123,7 +128,6 @@ def feature_effects(model: Model, counts: Counts) -> tuple[Floats, list[bool]]:
 
 
 def judge(model: Model, counts: Counts) -> Drift:
-    reference_of(model)
     quiet: Status = "ok" if counts.effective_rows >= _ROWS_TO_CLEAR else "too_few_rows"
     features = _features(model, counts, quiet) if counts.weight else []
     drifted = [feature for feature in features if feature.status == "drifted"]
@@ -134,7 +138,9 @@ def judge(model: Model, counts: Counts) -> Drift:
     else:
         cause = _class_shift(model, counts)
     few = f"{counted(counts.rows, 'row')} cannot show that all is well. It takes {_ROWS_TO_CLEAR}."
-    given = np.sum(model.training.training_metrics.confusion_matrix, axis=0)
+    # The metrics follow a later threshold, but an update's are of its own rows alone.
+    metrics, seen = model.training.training_metrics, reference_of(model).seen
+    given = np.sum(metrics.confusion_matrix, axis=0) if metrics.rows == seen.rows else seen.labels
     shares = zip(model.classes, given / max(given.sum(), 1), counts.labels, strict=True)
     can_expect = model.gives_probabilities and counts.weight
     return Drift(

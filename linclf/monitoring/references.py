@@ -10,7 +10,7 @@ from linclf.inputs.base import Input
 from linclf.inputs.values import Rows
 from linclf.model.model import Model, Prediction
 from linclf.model.reference import Reference, level_edges
-from linclf.monitoring.counting import count, leading_scores
+from linclf.monitoring.counting import count, leading_scores, midnights
 from linclf.tables.numbers import LARGEST
 
 _CELLS, _LEAST_ROWS, _MOST_ROWS = 200_000, 1_000, 5_000
@@ -27,6 +27,8 @@ def with_reference(model: Model, rows: Rows, scores: Floats) -> Model:
     grid = _FINE if len(inputs) <= _MANY_INPUTS else _COARSE
     ordered = np.sort(np.ascontiguousarray(prediction.values.matrix.T))
     edges = [_edges(each, own, *grid) for each, own in zip(inputs, ordered, strict=True)]
+    for at, midnight in midnights(model).items():
+        edges[at] = _rising(np.append(edges[at], [midnight, np.nextafter(midnight, np.inf)]))
     edges.append(_rising(np.quantile(leading_scores(prediction.scores), _FINE[0])))
     sizes, spread = np.array([len(own) for own in edges]), _spread(prediction.scores)
     empty = Reference(np.concatenate(edges), sizes, len(model.classes), spread, np.empty(0))

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from linclf.arrays import Floats
 from linclf.model.explain import feature_position
@@ -52,6 +52,7 @@ def _draw_bars(axes: Axes, own: Histograms, place: int, source: str) -> None:
     axes.set_yticks(rows, [short(name, 16) for name in names], fontsize=7)
     axes.invert_yaxis()
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.tick_params(axis="x", labelsize=7)
     axes.set_title(short(own.column.name, 20), fontsize=10)
     axes.set_xlabel(f"grey: training; colour: {short(source, 14)}", fontsize=7)
@@ -73,7 +74,7 @@ def _bars(own: Histograms) -> list[tuple[str, Floats]]:
         lasts = np.unique(below.searchsorted(below[-1] * np.linspace(0, 1, _BARS + 1)[1:])) + 1
         for first, last in zip([1, *(lasts + 1)], lasts, strict=False):
             known = f"{own.centres[last]:.0%} known"
-            end = known if column.keeps_text else own.spell(own.centres[last])
+            end = known if column.keeps_text else own.spell(own.centres[last]).partition("T")[0]
             bars.append((f"to {end}", shares[first : last + 1].sum(axis=0)))
     bars.append(("(missing)", np.array([own.training[0], own.missing * (own.traffic[0] > 0)])))
     bars.append(("(unseen)", np.array([0, own.unseen])))

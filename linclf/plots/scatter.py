@@ -16,7 +16,7 @@ _GROUPS = 12
 
 def draw_scatter(axes: Axes, table: Table, title: str, x: str, y: str, by: str | None) -> None:
     """Draws every row that it is given, so pass `Table.sampled` for a large table."""
-    rows, total = len(table.data), table.profile.rows
+    rows, total = len(table.data), table.all_rows
     xs, ys = _positions(axes, "x", table, x), _positions(axes, "y", table, y)
     if by is None:
         draw_points(axes, xs, ys, np.zeros(rows, int), [], "")

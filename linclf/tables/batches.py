@@ -17,7 +17,7 @@ from linclf.tables.layout import Layout
 from linclf.tables.source import Source, count_lines
 from linclf.tables.summaries import ROWS_AFTER_TOTALS, summary_rows
 
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 3 << 20
 # Each column of each batch costs some Python, so wide tables take larger batches.
 _BYTES_A_COLUMN = 8 << 10
 # Database shells end their output so.
@@ -67,13 +67,13 @@ class Batch:
         """The line that each row of `cells` starts on."""
         return [line for line, _ in self._rows() if line not in self.skipped]
 
-    def empty_rows(self, rows: int) -> int:
-        """How many stand before or among the batch's `rows`."""
+    def empty_rows(self, cells: list[pa.Array]) -> int:
+        """How many stand before or among the batch's rows."""
         text = self.text.rstrip(b' \t\r\n,;|"') if self.is_last else self.text
-        if count_lines(text) + self.is_last <= rows:
-            return 0
-        lines = self._dialect.cells_by_line(self._dialect.regular(text), self.first_line)
-        return sum(is_blank(cells) for _, cells in lines)
+        spare = count_lines(text) + self.is_last - len(cells[0]) - len(self.skipped)
+        if spare > 0 and b'"' in text:
+            spare -= sum(count_lines(bytes(column.buffers()[2] or b"")) for column in cells)
+        return max(spare, 0)
 
     def _parse_regular(self) -> list[pa.Array] | None:
         """Arrow's fast parse. None if any row needs the closer look that `_rows` gives."""
@@ -87,7 +87,11 @@ class Batch:
                     block_size=len(text) + 1,
                     column_names=[str(at) for at in range(layout.width)],
                 ),
-                csv.ParseOptions(delimiter=self._dialect.separator, newlines_in_values=True),
+                csv.ParseOptions(
+                    delimiter=self._dialect.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=self._skip_if_blank,
+                ),
                 csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
             )
         except pa.ArrowInvalid:
@@ -95,10 +99,15 @@ class Batch:
         columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         if not len(table) or any(pc.max(pc.binary_length(c)).as_py() for c in columns[count:]):
             return None
-        if _has_blank_row(columns) or self._may_repeat_header(columns[0]):
+        if (is_blank_row := _blank_rows(columns)) is not None:
+            columns = [column.filter(pc.invert(is_blank_row)) for column in columns]
+        if not len(columns[0]) or self._may_repeat_header(columns[0]):
             return None
         is_last_blank = self.is_last and is_blank([column[-1].as_py() for column in columns])
         return None if is_last_blank else columns[:count]
+
+    def _skip_if_blank(self, row: csv.InvalidRow) -> str:
+        return "skip" if is_blank(row.text.split(self._dialect.separator)) else "error"
 
     def _may_repeat_header(self, first_column: pa.Array) -> bool:
         header = self.layout.header_cells
@@ -130,14 +139,16 @@ class Batch:
         )
 
 
-def _has_blank_row(columns: list[pa.Array]) -> bool:
-    blank = None
+def _blank_rows(columns: list[pa.Array]) -> pa.Array | None:
+    """None if there are none. Each column is looked at only where those before it were blank."""
+    rows = None
     for column in columns:
-        here = pc.equal(pc.utf8_trim(column, " \t\r\n\xa0\x1a"), "")
-        blank = here if blank is None else pc.and_(blank, here)
-        if not pc.any(blank).as_py():
-            return False
-    return True
+        cells = column if rows is None else column.take(rows)
+        is_empty = pc.equal(pc.utf8_trim(cells, " \t\r\n\xa0\x1a"), "")
+        rows = pc.indices_nonzero(is_empty) if rows is None else rows.filter(is_empty)
+        if not len(rows):
+            return None
+    return pc.is_in(pa.array(np.arange(len(columns[0]), dtype=np.uint64)), rows)
 
 
 def read_batches(source: Source, layout: Layout) -> Iterator[Batch]:

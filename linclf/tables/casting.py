@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.arrays import Floats, Ints
-from linclf.tables.numbers import LARGEST, PLAIN, parse_number
+from linclf.tables.numbers import LARGEST, PLAIN, UNREADABLE, parse_number
 from linclf.tables.profile import DecimalMark
 
 _COMMON_BLANKS = pa.array(["", "NA", "?", "N/A", "n/a", "null", "NULL", "None"])
@@ -16,15 +16,26 @@ _NO_TEXT = pa.scalar(None, pa.string())
 Parse = Callable[[str], float]
 
 
+def as_text(cells: pa.Array) -> pa.Array:
+    """A typed file's cells as a CSV would have them."""
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    cells = cells if pa.types.is_string(cells.type) else cells.cast(pa.string())
+    return cells.fill_null("") if cells.null_count else cells
+
+
 def holds(cells: pa.Array, *marks: bytes) -> bool:
     """Whether any cell may hold one of these bytes: a quick look at the array's buffer."""
-    data = cells.buffers()[2]
+    data = cells.buffers()[2] if pa.types.is_string(cells.type) else None
     text = data.to_pybytes() if data else b""
     return any(mark in text for mark in marks)
 
 
 def read_numbers(cells: pa.Array, decimal: DecimalMark, parse: Parse | None = None) -> Floats:
     """`parse` reads each cell that is more than a plain number, as `parse_number` does."""
+    if not pa.types.is_string(cells.type):
+        typed = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return np.where(np.abs(typed) > LARGEST, UNREADABLE, typed)
     values = _cast(cells, decimal)
     if values is None:
         trimmed = pc.ascii_trim_whitespace(cells)
@@ -50,20 +61,30 @@ def _cast(cells: pa.Array, decimal: DecimalMark) -> Floats | None:
     if decimal == ",":
         if holds(cells, b"."):
             return None
-        cells = pc.replace_substring(cells, ",", ".")
+        cells = _with_points(cells)
     try:
         values: Floats = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    return None if np.fmax.reduce(np.abs(values), initial=0) > LARGEST else values
+    return None if (np.abs(values) > LARGEST).any() else values
+
+
+def _with_points(cells: pa.Array) -> pa.Array:
+    """One byte takes another's place, so the cells keep their offsets."""
+    gaps, offsets, data = cells.buffers()
+    text = pa.py_buffer(data.to_pybytes().replace(b",", b".") if data else b"")
+    return pa.Array.from_buffers(cells.type, len(cells), [gaps, offsets, text], offset=cells.offset)
 
 
 def padded_rows(cells: pa.Array, values: Floats) -> Ints:
     """The cells with leading zeros, or with more digits than a float keeps."""
-    suspects = np.abs(values) >= 1e15
-    for start in "0 ":
-        suspects |= pc.starts_with(cells, start).to_numpy(zero_copy_only=False) & (values >= 1)
-    rows = np.flatnonzero(suspects)
+    if not pa.types.is_string(cells.type) or not len(cells) or not cells.buffers()[2]:
+        return np.empty(0, np.intp)
+    _, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells), 4 * cells.offset)
+    firsts = np.frombuffer(data, np.uint8).take(starts, mode="clip")
+    is_led = (firsts == ord("0")) | (firsts == ord(" "))
+    rows = np.flatnonzero((is_led & (values >= 1)) | (np.abs(values) >= 1e15))
     if not len(rows):
         return rows
     is_padded = pc.match_substring_regex(cells.take(rows), r"^\s*(0\d+(\.\d+)?|-?\d{16,})\s*$")

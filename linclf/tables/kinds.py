@@ -50,6 +50,8 @@ class Cells:
     # The column's mark if the user has settled it, and the one for cells that settle none.
     declared_mark: DecimalMark | None = None
     file_mark: DecimalMark = "."
+    # Whether a file that has types holds these cells as text.
+    is_typed_text: bool = False
 
     def typed(self, kind: Kind | None = None) -> Column:
         """Of the declared `kind`, or else of the one that the cells show."""
@@ -114,6 +116,10 @@ class Cells:
             is_usual = (count > 1 or rows < 10) and (20 * count > rows or len(widths) == 1)
             is_whole = not (numbers[present] % 1).any()
             if (is_usual and (is_whole or recur)) or (is_whole and numbers[padded].max() >= 1e15):
+                return True
+        if self.is_typed_text and all(x.isdecimal() for x in self._probe if x):
+            widths = {len(x) for x in self._probe if x}
+            if len(self.values) <= _FEW_CODES or (len(widths) == 1 and min(widths) > 2):
                 return True
         # Seats and flats: B is billions only beside M, a currency or a fraction.
         letters = [found[1] for x in self._probe if (found := _LETTERED.fullmatch(x))]

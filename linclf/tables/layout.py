@@ -47,6 +47,17 @@ class Layout:
     decimals: list[DecimalMark | None]  # where the sample or the user settles one
     keep_all_rows: bool
     warnings: list[str] = field(default_factory=list)
+    typed_numbers: frozenset[int] | None = None  # None for a file whose cells have no types
+
+    def set_numbers(self, columns: list[int]) -> None:
+        self.typed_numbers = frozenset(columns)
+        for at in columns:
+            self.decimals[at] = "."
+
+    @property
+    def row_word(self) -> str:
+        """A user finds a line of text in an editor, and any other row by counting."""
+        return "line" if self.format.type == "csv" else "row"
 
     def decimal_of(self, column: int) -> DecimalMark:
         """A column that settles no mark takes the file's."""
@@ -71,11 +82,7 @@ def decide_layout(
     if not (records := dialect.sample(head, skip + 1, _SAMPLE_ROWS)):
         raise InputError("empty_file", "The file is empty. Send a table with at least one row.")
     width = common_width(records)
-    if width > limits.max_columns + 1 or used_width(records[-1][1]) > limits.max_columns:
-        raise LimitError(
-            "too_many_columns",
-            f"The table has {width:,} columns, and the limit is {limits.max_columns:,}.",
-        )
+    check_width(max(width - 1, used_width(records[-1][1])), limits)
     records = records[: max(_LEAST_ROWS, _SAMPLE_CELLS // width)]
 
     warnings = [*source.warnings]
@@ -146,6 +153,12 @@ def decide_layout(
         layout_format, dialect, names, header_cells, max(width, count), data_line,
         sample, decimals, options.keep_all_rows, warnings,
     )  # fmt: skip
+
+
+def check_width(columns: int, limits: Limits) -> None:
+    if columns > limits.max_columns:
+        detail = f"The table has {columns:,} columns, and the limit is {limits.max_columns:,}."
+        raise LimitError("too_many_columns", detail)
 
 
 def _head(source: Source) -> bytes:

@@ -13,6 +13,7 @@ from linclf.tables.spellings import Vocabulary
 
 Kind = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
+FileType = Literal["csv", "xlsx", "xls", "ods", "parquet", "arrow", "json"]
 ColumnRef = str | int
 
 WHITESPACE = " "
@@ -69,6 +70,13 @@ class FileOptions(BaseModel):
         default=None, description="false: a quote is just a character. true: it opens a cell"
     )
     day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is in February")
+    sheet: str | None = Field(
+        default=None,
+        pattern=r"^[^\x00]*$",
+        max_length=200,
+        coerce_numbers_to_str=True,
+        description="A workbook's sheet, by name or by position from 0",
+    )
 
     def with_charset(self, charset: str | None) -> Self:
         """With the encoding that the sender declared, unless an override names one."""
@@ -139,6 +147,8 @@ class ReadOptions(FileOptions):
 
 
 class Format(BaseModel):
+    type: FileType = "csv"
+    sheet: str | None = None
     encoding: str
     delimiter: str = Field(description="A space stands for any run of spaces and tabs")
     decimal: DecimalMark
@@ -190,6 +200,9 @@ class ColumnProfile(BaseModel):
 
 class Profile(BaseModel):
     rows: int
+    sampled_rows: int | None = Field(
+        default=None, description="Of a table larger than memory: those that the kinds rest on"
+    )
     format: Format
     columns: list[ColumnProfile]
     warnings: list[str]

@@ -3,10 +3,13 @@
 import os
 import threading
 from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,18 +17,20 @@ import pyarrow as pa
 from linclf.arrays import Floats
 from linclf.errors import InputError, quoted, warn
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.tables.batches import Batch, read_batches, skipped_warnings
+from linclf.tables import casting
+from linclf.tables.batches import skipped_warnings
 from linclf.tables.casting import holds, padded_rows, read_numbers
 from linclf.tables.columns import Coded, Place, as_coded, from_frame, without_markers
 from linclf.tables.date_columns import holds_date_numbers, settle_day_order
 from linclf.tables.decimal_marks import are_choices, proven_mark
 from linclf.tables.keys import key
 from linclf.tables.kinds import Cells
-from linclf.tables.layout import Expected, Layout, decide_layout
+from linclf.tables.layout import Expected, Layout
 from linclf.tables.names import column_names
 from linclf.tables.numbers import LARGEST, UNREADABLE, is_number, is_percentage, parse_number
-from linclf.tables.profile import FileOptions, Format, Kind, ReadOptions
-from linclf.tables.source import Source
+from linclf.tables.opening import AnyBatch, Opened, OpenFile, open_file
+from linclf.tables.profile import Format, Kind, ReadOptions
+from linclf.tables.sampling import Part, Sample, picked
 from linclf.tables.table import Table
 from linclf.tables.typed import FEW_VALUES, Column, number_column
 from linclf.tables.usefulness import judge
@@ -37,8 +42,8 @@ if TYPE_CHECKING:
     TableLike = Table | pd.DataFrame | str | os.PathLike[str]
 
 FilePath = str | os.PathLike[str]
-# One batch of one column: numbers, a dictionary of text, or None if not plain numbers after all.
-Piece: TypeAlias = Floats | pa.DictionaryArray | None
+# Of the working memory, what a table's cells may take. Typing them takes about as much again.
+_CELLS_SHARE = 0.35
 
 
 def read_table(path: FilePath, *, as_text: bool = False, **options: Any) -> "pd.DataFrame":
@@ -49,83 +54,120 @@ def read_table(path: FilePath, *, as_text: bool = False, **options: Any) -> "pd.
     """
     with Path(path).open("rb") as file:
         if not as_text:
-            return read_file(file, ReadOptions(**options)).to_frame()
-        source, layout = open_file(file, ReadOptions(**options), DEFAULT_LIMITS, Expected())
-        parts = [pa.table(b.cells(), names=layout.names) for b in read_batches(source, layout)]
+            return read_file(file, ReadOptions(**options), may_sample=False).to_frame()
+        opened = open_file(file, ReadOptions(**options), DEFAULT_LIMITS, Expected())
+        names = opened.layout.names
+        parts = [pa.table([*map(casting.as_text, b.cells())], names) for b in opened.batches()]
     frame: pd.DataFrame = pa.concat_tables(parts).to_pandas()
     return frame
 
 
-def as_table(data: "TableLike") -> Table:
+def as_table(data: "TableLike", limits: Limits = DEFAULT_LIMITS) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        with Path(data).open("rb") as file:
-            table = read_file(file, ReadOptions())
+        table = read_path(data, ReadOptions(), limits)
     else:
         table = _from_frame(data)
     warn(table.profile.warnings)
     return table
 
 
-def open_file(
-    file: IO[bytes], options: FileOptions, limits: Limits, expected: Expected
-) -> tuple[Source, Layout]:
-    likely = expected.trained_on.encoding if expected.trained_on else None
-    source = Source(file, options.encoding, limits.max_upload_bytes, likely)
-    return source, decide_layout(source, options, limits, expected)
+def read_path(
+    path: FilePath,
+    options: ReadOptions,
+    limits: Limits,
+    progress: Callable[[float], None] | None = None,
+) -> Table:
+    @contextmanager
+    def reopen() -> Iterator[OpenFile]:
+        with Path(path).open("rb") as file:
+            yield OpenFile(file, options)
+
+    with reopen() as opened:
+        return replace(read_file(opened.file, options, limits, progress), reopen=reopen)
 
 
 def no_rows() -> InputError:
     return InputError("no_rows", "The table has a header but no rows. Add at least one.")
 
 
-def read_file(file: IO[bytes], options: ReadOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
-    source, layout = open_file(file, options, limits, Expected())
-    missing, positions = frozenset(map(key, options.missing)), range(len(layout.names))
-    kinds, skipped = options.kinds(layout.names), dict[int, str]()
+def read_file(
+    file: IO[bytes],
+    options: ReadOptions,
+    limits: Limits = DEFAULT_LIMITS,
+    progress: Callable[[float], None] | None = None,
+    *,
+    may_sample: bool = True,
+) -> Table:
+    """A table that outgrows the memory comes as a sample, with the profile of all its rows."""
+    opened = open_file(file, options, limits, Expected())
+    layout, missing = opened.layout, frozenset(map(key, options.missing))
+    positions, kinds = range(len(layout.names)), options.kinds(layout.names)
+    room = int(_CELLS_SHARE * limits.working_bytes) if may_sample else 1 << 62
+    sample, skipped = Sample(len(positions), room), dict[int, str]()
 
-    def read(columns: list[int], as_numbers: set[int]) -> tuple[dict[int, list[Piece]], list[int]]:
-        def convert(batch: Batch) -> tuple[list[Piece], int]:
+    def read(columns: Sequence[int], as_numbers: set[int]) -> Iterator[Part]:
+        def convert(batch: AnyBatch) -> Part:
             cells = batch.cells()
             skipped.update(batch.skipped)
-            return [
+            pieces = [
                 _plain_numbers(cells[at], layout, at, missing)
                 if at in as_numbers
-                else cells[at].dictionary_encode()
+                else casting.as_text(cells[at]).dictionary_encode()
                 for at in columns
-            ], len(cells[0])
+            ]
+            return Part(pieces, len(cells[0]))
 
-        batches = list(in_order(convert, read_batches(source, layout)))
-        pieces = {at: [batch[index] for batch, _ in batches] for index, at in enumerate(columns)}
-        return pieces, list(accumulate((rows for _, rows in batches), initial=0))
+        for part in in_order(convert, opened.batches()):
+            yield part
+            if progress:
+                progress(opened.share_read)
 
     # Columns that start as measurements go straight to floats. One that turns out to hold more
     # than that is read again as text, so its kind is still decided on every cell.
+    typed = layout.typed_numbers
     measured = {at for at in positions if at not in kinds and _is_measured(layout.sample[at])}
-    pieces, starts = read(list(positions), measured)
-    if not starts[-1]:
+    for part in read(positions, measured if typed is None else measured & typed):
+        sample.add(part)
+    if not sample.all_rows:
         raise no_rows()
-    if doubtful := [at for at in positions if any(piece is None for piece in pieces[at])]:
-        pieces |= read(doubtful, set())[0]
-    place_of = _line_finder(source, layout, starts)
+    if doubtful := [at for at in positions if any(x.pieces[at] is None for x in sample.parts)]:
+        for part, again in zip(sample.parts, read(doubtful, set()), strict=True):
+            for at, piece in zip(doubtful, again.pieces, strict=True):
+                part.pieces[at] = piece if part.rows is None else picked(piece, part.rows)
+    place_of, weights = _row_finder(opened, sample), dict[int, Floats | None]()
 
     def finish(at: int) -> Column:
-        name, parts = layout.names[at], pieces.pop(at)
-        if isinstance(parts[0], np.ndarray):
+        name, pieces = layout.names[at], [part.pieces[at] for part in sample.parts]
+        for part in sample.parts:
+            part.pieces[at] = None
+        if isinstance(pieces[0], np.ndarray):
             # Arrow's allocator reuses the pieces that it has just been given back.
-            values = pa.concat_arrays([pa.array(part) for part in parts]).to_numpy()
+            values = pa.concat_arrays([pa.array(piece) for piece in pieces]).to_numpy()
             return number_column(name, values, layout.decimal_of(at))
-        joined = pa.chunked_array(parts).combine_chunks()
+        joined = pa.chunked_array(pieces).combine_chunks()
+        weights[at] = None if sample.is_whole else sample.row_weights(at, joined)
         marks = options.decimal and layout.decimals[at], layout.format.decimal
         cells = Cells(name, joined.dictionary, joined.indices.to_numpy(), missing, place_of, *marks)
+        if typed is not None:
+            cells.is_typed_text = at not in typed
+            cells.declared_mark = "." if at in typed else cells.declared_mark
         return _typed(cells, kinds.get(at))
 
-    columns = each_column(finish, positions, starts[-1])
+    rows = sum(map(len, sample.parts))
+    columns = each_column(finish, positions, rows)
     if not any(layout.decimals):
         _doubt_marks(columns, layout)
     warnings = layout.warnings + skipped_warnings(skipped)
-    return _table(columns, kinds, layout.format, warnings, options.day_first)
+    table = _table(
+        columns, kinds, layout.format, warnings, options.day_first, rows / sample.all_rows
+    )
+    if sample.is_whole:
+        return table
+    profiles = [sample.whole_profile(at, columns[at], weights.get(at)) for at in positions]
+    of_all = {"rows": sample.all_rows, "sampled_rows": rows, "columns": profiles}
+    return replace(table, whole=table.profile.model_copy(update=of_all))
 
 
 def _typed(cells: Cells, kind: Kind | None) -> Column:
@@ -141,10 +183,11 @@ def _table(
     file_format: Format,
     warnings: list[str],
     day_first: bool | None,
+    share: float = 1,
 ) -> Table:
     for at, column in enumerate(columns):
         column.profile.declared = at in kinds
-        judge(column, is_unnamed_first=at == 0 and not file_format.header)
+        judge(column, at == 0 and not file_format.header, share)
         if at not in kinds and not column.profile.left_out_because and holds_date_numbers(column):
             column.profile.kind, column.profile.suspected = "date", None
             judge(column, is_unnamed_first=False)
@@ -177,6 +220,8 @@ def _plain_numbers(
         return UNREADABLE if is_percentage(text) else parse_number(text, decimal)
 
     numbers = read_numbers(cells, decimal, parse)
+    if not pa.types.is_string(cells.type) and np.isinf(numbers).any():
+        return None
     if unusual and (np.isinf(numbers).any() or proven_mark(unusual) not in (None, decimal)):
         return None
     return None if len(padded_rows(cells, numbers)) else without_markers(numbers, missing)
@@ -202,20 +247,22 @@ def _doubt_marks(columns: list[Column], layout: Layout) -> None:
             )
 
 
-def _line_finder(source: Source, layout: Layout, starts: list[int]) -> Place:
+def _row_finder(opened: Opened, sample: Sample) -> Place:
     """Finds a row's line by reading its batch again, which only a warning ever needs."""
-    lock = threading.Lock()
+    if not sample.is_whole:
+        return lambda row: f"data row {sample.row_numbers()[row]:,}"
+    lock, starts = threading.Lock(), list(accumulate(map(len, sample.parts), initial=0))
 
     @cache
-    def lines_in(index: int) -> list[int]:
-        batch = next(islice(read_batches(source, layout), index, None))
+    def lines_in(index: int) -> Sequence[int]:
+        batch = next(islice(opened.batches(), index, None))
         batch.cells()
         return batch.lines()
 
     def place_of(row: int) -> str:
         index = bisect_right(starts, row) - 1
         with lock:
-            return f"line {lines_in(index)[row - starts[index]]:,}"
+            return f"{opened.layout.row_word} {lines_in(index)[row - starts[index]]:,}"
 
     return place_of
 

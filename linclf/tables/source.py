@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
@@ -11,7 +10,8 @@ from typing import IO
 import chardet
 import numpy as np
 
-from linclf.errors import InputError, LimitError, quoted
+from linclf.errors import InputError, quoted
+from linclf.tables.formats.containers import is_gzip, refusing_damage, too_large
 
 _PIECE = 1 << 20
 _BEYOND_ASCII = re.compile(rb"[\x00\x80-\xff]")
@@ -21,14 +21,11 @@ _ENCODINGS = (
     "gb18030", "big5", "cp932", "euc-jp", "cp949",
 )  # fmt: skip
 _NOT_TABLES = {
-    rb"PK\x03\x04": "a workbook or a zip archive",
-    rb"\xd0\xcf\x11\xe0": "an old Excel workbook",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*": "an image",
     rb"%PDF-": "a PDF",
-    rb"PAR1\x15|ARROW1\x00|SQLite format 3|\x93NUMPY": "a binary data file",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": "an archive other than plain gzip",
+    rb"SQLite format 3|\x93NUMPY": "a binary data file",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b|PK\x03\x04": "a rare kind of archive",
     rb"(?i)\s*<(!doctype|html|\?xml|svg)": "a web page or XML",
-    rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON",
 }
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
@@ -53,8 +50,7 @@ class Source:
         """`likely` is an encoding to try before any guess but Unicode."""
         self._file, self._max_bytes = file, max_bytes
         self.warnings: list[str] = []
-        file.seek(0)
-        self.is_gzip = file.read(2) == b"\x1f\x8b"
+        self.is_gzip, self._size, self.share_read = is_gzip(file), file.seek(0, 2), 0.0
         start = next(self._raw(), b"")[:4096]
         for signature, kind in _NOT_TABLES.items():
             if re.match(signature, start, re.DOTALL):
@@ -111,18 +107,13 @@ class Source:
         self._file.seek(0)
         stream = gzip.GzipFile(fileobj=self._file, mode="rb") if self.is_gzip else self._file
         size = 0
-        try:
+        with refusing_damage("gzip"):
             # Ending each piece with its line keeps characters whole.
             while raw := stream.read(_PIECE) + stream.readline(_PIECE):
                 if (size := size + len(raw)) > self._max_bytes:
-                    raise LimitError(
-                        "upload_too_large",
-                        f"The table is larger than the limit of {self._max_bytes:,} bytes"
-                        f"{' once unpacked' if self.is_gzip else ''}. Send fewer rows.",
-                    )
+                    raise too_large(self._max_bytes, self.is_gzip)
+                self.share_read = self._file.tell() / self._size
                 yield raw
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError("not_a_table", "The gzip file is damaged or cut short.") from None
 
 
 def _refuse_binary(text: bytes) -> bytes:

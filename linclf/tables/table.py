@@ -1,20 +1,24 @@
 """A typed table with its profile, in memory or in an Arrow file."""
 
 import mmap
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from linclf.arrays import seeded_rows
+from linclf.arrays import Ints, seeded_rows
 from linclf.tables.columns import ColumnData, from_arrow
 from linclf.tables.profile import Format, Profile
 from linclf.tables.typed import Column
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from linclf.tables.opening import OpenFile
 
 _PREVIEW_ROWS = 10
 _WARNINGS = 50
@@ -24,6 +28,10 @@ _WARNINGS = 50
 class Table:
     data: pa.RecordBatch
     profile: Profile
+    # If `data` is only a sample: the profile of all the rows.
+    whole: Profile | None = None
+    # Opens the file that it was read from.
+    reopen: "Callable[[], AbstractContextManager[OpenFile]] | None" = None
 
     @classmethod
     def of(cls, columns: list[Column], file_format: Format, warnings: list[str]) -> Self:
@@ -49,26 +57,37 @@ class Table:
     def _columns(self) -> dict[str, ColumnData]:
         return {}
 
+    @property
+    def all_rows(self) -> int:
+        return (self.whole or self.profile).rows
+
+    @property
+    def is_sample(self) -> bool:
+        return len(self.data) < self.all_rows
+
     def column(self, name: str) -> ColumnData:
         if name not in self._columns:
             self._columns[name] = from_arrow(self.data.column(self._positions[name]))
         return self._columns[name]
 
-    def sampled(self, names: list[str], most: int) -> Self:
-        """A seeded sample of the rows of some columns. The profile still counts all the rows."""
-        total, positions = self.profile.rows, [self._positions[name] for name in names]
+    def sampled(self, names: list[str], most: int, also: Ints | None = None) -> Self:
+        """A seeded sample of some columns, with the rows `also`. The profile stays that of all."""
+        total, positions = len(self.data), [self._positions[name] for name in names]
         rows = np.arange(total)[seeded_rows(total, most)]
+        rows = rows if also is None else np.union1d(rows, also)
         arrays = [
             array.dictionary_decode().dictionary_encode() if hasattr(array, "dictionary") else array
             for array in self.data.select(positions).take(rows).columns
         ]
         kept = {"columns": [self.profile.columns[at] for at in positions], "preview": []}
-        return type(self)(
-            pa.record_batch(arrays, names=names), self.profile.model_copy(update=kept)
-        )
+        data = pa.record_batch(arrays, names=names)
+        return replace(self, data=data, profile=self.profile.model_copy(update=kept))
 
     def write(self, file: IO[bytes]) -> None:
-        schema = self.data.schema.with_metadata({"profile": self.profile.model_dump_json()})
+        profiles = {"profile": self.profile, "whole": self.whole}
+        schema = self.data.schema.with_metadata(
+            {name: x.model_dump_json() for name, x in profiles.items() if x}
+        )
         with pa.ipc.new_file(file, schema) as writer:
             writer.write_batch(self.data)
 
@@ -77,8 +96,9 @@ class Table:
         """Maps the file, so that only the columns used are ever read. It may then be closed."""
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         reader = pa.ipc.open_file(pa.py_buffer(mapped))
-        profile = Profile.model_validate_json(reader.schema.metadata[b"profile"])
-        return cls(reader.get_batch(0), profile)
+        stored = reader.schema.metadata
+        whole = Profile.model_validate_json(stored[b"whole"]) if b"whole" in stored else None
+        return cls(reader.get_batch(0), Profile.model_validate_json(stored[b"profile"]), whole)
 
     def to_frame(self) -> "pd.DataFrame":
         """Numbers as int64 or float64, the rest as strings, and the profile in `attrs`."""

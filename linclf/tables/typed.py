@@ -49,7 +49,7 @@ def number_column(
     if distinct <= FEW_VALUES:
         numbers, counts = np.unique(present, return_counts=True)
         names = [(spellings or {}).get(x, spell_number(x)) for x in numbers.tolist()]
-        profile.values = _commonest(pa.array(names, pa.string()), counts)
+        profile.values = commonest(pa.array(names, pa.string()), counts)
     return Column(pa.array(values), profile)
 
 
@@ -76,7 +76,7 @@ def word_column(
         kind="category",
         missing=len(codes) - int(counts.sum()),
         distinct=len(values),
-        values=_commonest(values, counts),
+        values=commonest(values, counts),
         merged=dict(islice(merged.items(), _NAMED_MERGES)),
     )
     return Column(pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), values), profile)
@@ -101,7 +101,7 @@ def _merged(
     return spellings, recode, named
 
 
-def _commonest(values: pa.Array, counts: Ints) -> list[ValueCount]:
+def commonest(values: pa.Array, counts: Ints) -> list[ValueCount]:
     order = np.argsort(-counts, kind="stable")[: FEW_VALUES if len(counts) <= FEW_VALUES else 10]
     return [
         ValueCount(value=value[:200], count=count)

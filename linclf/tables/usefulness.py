@@ -25,8 +25,8 @@ def names_an_entity(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name[-100:]) or _ENTITY_NAME.fullmatch(name[-100:]))
 
 
-def judge(column: Column, is_unnamed_first: bool) -> None:
-    """Fills in the profile's `left_out_because` or `suspected`."""
+def judge(column: Column, is_unnamed_first: bool, share: float = 1) -> None:
+    """Fills in `left_out_because` or `suspected`. The column is that `share` of its rows."""
     profile, present = column.profile, len(column.data) - column.profile.missing
     has_id_name = bool(_ID_NAME.fullmatch(profile.name[-100:]))
     if profile.distinct == 0:
@@ -41,7 +41,7 @@ def judge(column: Column, is_unnamed_first: bool) -> None:
     elif profile.declared or present <= 3:
         return
     elif profile.kind == "number":
-        _judge_numbers(profile, column.data.to_numpy(), has_id_name, is_unnamed_first)
+        _judge_numbers(profile, column.data.to_numpy(), has_id_name, is_unnamed_first, share)
     elif has_id_name and profile.distinct == present:
         profile.left_out_because = "identifier"
 
@@ -62,7 +62,7 @@ def _judge_text(profile: ColumnProfile, present: int, has_id_name: bool) -> None
 
 
 def _judge_numbers(
-    profile: ColumnProfile, values: Floats, has_id_name: bool, is_unnamed_first: bool
+    profile: ColumnProfile, values: Floats, has_id_name: bool, is_unnamed_first: bool, share: float
 ) -> None:
     assert profile.min is not None and profile.max is not None
     low, high, present = profile.min, profile.max, len(values) - profile.missing
@@ -75,7 +75,7 @@ def _judge_numbers(
     elif present < 20 or unique_share < 0.9:
         return
     # Rows may have been taken out of a numbered file.
-    elif high - low < 2 * present and (np.diff(values) > 0).all():
+    elif (high - low) * share < 2 * present and (np.diff(values) > 0).all():
         # A file sorted by class makes its row numbers predict. Only years or doses run so too.
         if low > 1 and high < 3_000:
             profile.suspected = "row number"

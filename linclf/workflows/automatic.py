@@ -4,7 +4,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from linclf.arrays import Floats, Ints
+from linclf.arrays import Floats, Ints, spread
 from linclf.inputs.base import Input
 from linclf.inputs.values import Columns
 from linclf.learning.additive import AdditiveObjective, BinnedRows
@@ -88,7 +88,8 @@ def fit_automatic(
     # Weighting a class multiplies its odds. Doing just that keeps a few rows from steering the fit.
     weights[:, -1] += np.diff(np.log(by_class)) if len(by_class) == 2 else np.log(by_class)
     # The step of later updates: one that would be stable on as many rows as these.
-    rate = rounded_down(2 / (by_class[labels].sum() * (terms.encoder.row_cells + 1)))
+    total = by_class[labels[spread(len(labels), 1_000_000)]].mean() * len(labels)
+    rate = rounded_down(2 / (total * (terms.encoder.row_cells + 1)))
     state = State(
         weights, weights[:, :0].copy(), by_class, rate, len(costs), len(costs), len(labels)
     )

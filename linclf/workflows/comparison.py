@@ -20,6 +20,8 @@ from linclf.workflows.new_rows import labelled_rows
 if TYPE_CHECKING:
     from linclf.workflows.new_rows import LabelledRows
 
+_OF_SCORES = (*LOSSES, "roc_auc", "average_precision")
+
 
 def compare(
     first: Model,
@@ -48,6 +50,11 @@ def compare(
         )
     elif not is_fresh.all():
         warnings.append(f"Used only the {counted(int(is_fresh.sum()), 'row')} new to both.")
+    if metric in _OF_SCORES and first.decision.threshold != second.decision.threshold:
+        warnings.append(
+            f"Their thresholds differ, which {metric} does not see. To compare their labels, set "
+            "`metric` to accuracy, balanced_accuracy or macro_f1."
+        )
     answers = [answers_of(each)[is_fresh] for each in pair]
     groups = pair[0].new.groups
     found = compare_answers(
@@ -84,9 +91,14 @@ def _checked(metric: Metric | None, first: Model, second: Model) -> Metric:
 
 
 def run_both(
-    first: Model, second: Model, data: "LabelledRows", group_by: str | None, limits: Limits
+    first: Model,
+    second: Model,
+    data: "LabelledRows",
+    group_by: str | None,
+    limits: Limits,
+    keeps_values: bool = False,
 ) -> tuple[Tested, Tested]:
-    """On the rows that have a label for both. The first's have the groups."""
+    """On the rows with a label for both. The first's have the groups, the second's the values."""
     try:
         column = group_by or second.training.group_by or first.training.group_by
         rows = labelled_rows(first, data, limits, column)
@@ -94,11 +106,11 @@ def run_both(
         if group_by or not column or error.code not in ("missing_feature", "wrong_width"):
             raise
         rows = labelled_rows(first, data, limits)
-    others = labelled_rows(second, data, limits)
+    others = labelled_rows(second, data, limits, keeps_values=keeps_values)
     shared, *picked = np.intersect1d(rows.positions, others.positions, True, return_indices=True)
     if not len(shared):
         raise InputError("no_rows", "No row has a label that both models know.")
-    return Tested.on(first, rows[picked[0]]), Tested.on(second, others[picked[1]])
+    return Tested(first, rows[picked[0]]), Tested(second, others[picked[1]])
 
 
 def answers_of(tested: Tested) -> Answers:

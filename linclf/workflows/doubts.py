@@ -22,7 +22,17 @@ _LONE_CLASS_ROWS, _LEAST_GROUPS = 30, 20
 
 def table_warnings(examples: Examples, encoder: Encoder | None = None) -> list[str]:
     plan = examples.plan
-    found = plan.warnings + _doubtful_labels(examples) + _leaks(examples) + _lost_signal(examples)
+    found = (
+        plan.warnings
+        + _doubtful_labels(examples)
+        + leak_warnings(examples)
+        + _lost_signal(examples)
+    )
+    if (table := examples.table).is_sample:
+        found.append(
+            f"The table's {table.all_rows:,} rows do not fit in memory, so the terms and the "
+            f"metrics come from a sample of {len(table.data):,}."
+        )
     if examples.without_label:
         found.append(f"Left out {counted(examples.without_label, 'row')} with no label.")
     columns = [plan.target, *plan.features]
@@ -117,7 +127,7 @@ def _lost_signal(examples: Examples) -> list[str]:
     ][:_MOST_OF_A_KIND]
 
 
-def _leaks(examples: Examples) -> list[str]:
+def leak_warnings(examples: Examples) -> list[str]:
     # The smallest class must be in the sample, or any column would seem to explain it.
     labels, counts = examples.labels, np.bincount(examples.labels)
     share = max(_LEAK_ROWS // len(counts), 5)

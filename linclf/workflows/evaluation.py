@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from linclf.arrays import Floats, Mask
 from linclf.errors import InputError, counted, warn
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.model.fingerprints import Overlap, hash_rows
+from linclf.model.fingerprints import Overlap
 from linclf.model.goals import Goal
 from linclf.model.model import Model
 from linclf.model.report import Evaluation
@@ -32,17 +32,16 @@ class Tested:
 
     model: Model
     new: NewRows
-    scores: Floats
 
-    @classmethod
-    def on(cls, model: Model, new: NewRows) -> Self:
-        return cls(model, new, model.scorer.scores(new.values))
+    @property
+    def scores(self) -> Floats:
+        return self.new.scores
 
     @cached_property
     def overlap(self) -> Overlap | None:
         """None if the model has no record of its rows."""
         known = self.model.fingerprints
-        return known.overlap(hash_rows(self.model.encoder, self.new.values)) if known else None
+        return known.overlap(self.new.hashes) if known else None
 
     @property
     def is_fresh(self) -> Mask:
@@ -67,7 +66,7 @@ class Tested:
 
 
 def evaluate(model: Model, data: "LabelledRows", *, limits: Limits = DEFAULT_LIMITS) -> Evaluation:
-    return Tested.on(model, labelled_rows(model, data, limits)).evaluation()
+    return Tested(model, labelled_rows(model, data, limits)).evaluation()
 
 
 def with_threshold(
@@ -78,7 +77,7 @@ def with_threshold(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Model:
     """The same weights under a number, a goal that is met on `data`, or with None the default."""
-    tested = None if data is None else Tested.on(model, labelled_rows(model, data, limits))
+    tested = None if data is None else Tested(model, labelled_rows(model, data, limits))
     changed = rethreshold(
         model, Goal(**threshold) if isinstance(threshold, dict) else threshold, tested
     )

@@ -20,6 +20,7 @@ from linclf.tables.profile import ColumnProfile
 from linclf.tables.table import Table
 from linclf.threads import each_column
 from linclf.workflows.folds import Divider, number_groups
+from linclf.workflows.footprint import rows_that_fit
 from linclf.workflows.labels import NO_LABEL, OTHER_LABEL, Classes, find_classes
 from linclf.workflows.recipe import Plan, Recipe
 
@@ -109,6 +110,11 @@ def gather(table: Table, recipe: Recipe, limits: Limits) -> Examples:
     if recipe.threshold is not None:
         Decision.check_threshold(len(classes.labels))
     labels = classes.positions(target)
+    if table.reopen and (most := rows_that_fit(table, recipe, limits.working_bytes)) < len(labels):
+        # With a row of each class, however rare.
+        names, firsts = table.data.schema.names, np.unique(labels, return_index=True)[1]
+        table = table.sampled(names, most, firsts)
+        labels = classes.positions(as_coded(table.column(plan.target.name)))
     weights = table.column(plan.weight.name) if plan.weight else None
     assert not isinstance(weights, Coded)
     is_used = labels >= 0 if weights is None else (labels >= 0) & (weights > 0)
@@ -146,7 +152,7 @@ def check_texts(texts: Iterable[Texts], limits: Limits) -> None:
 
 
 def _check_size(size: int, limits: Limits) -> None:
-    if size > limits.max_matrix_bytes:
+    if limits.max_matrix_bytes and size > limits.max_matrix_bytes:
         raise LimitError(
             "matrix_too_large",
             f"Encoded, these rows need {size:,} bytes, and the limit is "

@@ -173,6 +173,6 @@ def weak_model_warnings(metrics: Metrics) -> list[str]:
     if len(metrics.classes) == 2 and not all(entry.recall for entry in metrics.per_class):
         return [
             f"The model ranks the rows well (ROC AUC {metrics.roc_auc:.2f}), but gives them all "
-            'one label. Give it a `threshold`, such as {"maximize": "f1"}.'
+            'one label. Give it another `threshold`, such as {"maximize": "f1"}.'
         ]
     return []

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from linclf.arrays import Ints
-from linclf.errors import InputError, counted, listed, quoted
+from linclf.arrays import Floats, Ints
+from linclf.errors import InputError, LimitError, counted, listed, quoted
 from linclf.inputs.rows import in_order_of
 from linclf.inputs.values import Values
 from linclf.limits import Limits
-from linclf.model.file_rows import FileRows, OpenFile
+from linclf.model.file_rows import FileRows, Stretch
+from linclf.model.fingerprints import Hashes, hash_rows
 from linclf.model.model import Model
 from linclf.tables.columns import (
     Coded,
@@ -26,6 +26,7 @@ from linclf.tables.columns import (
     in_request,
 )
 from linclf.tables.names import locate
+from linclf.tables.opening import OpenFile
 from linclf.tables.profile import FileOptions
 from linclf.tables.reader import no_rows
 from linclf.tables.table import Table
@@ -42,10 +43,15 @@ if TYPE_CHECKING:
 
     LabelledRows = TableLike | OpenFile | list[Any]
 
+# The memory that a row takes to be measured, and for each weight that it touches to be learned.
+_ROW_BYTES, _CLASS_BYTES, _CELL_BYTES = 70, 32, 28
+
 
 @dataclass(frozen=True)
 class NewRows:
-    values: Values
+    values: Values  # with no columns, unless they were asked for
+    scores: Floats
+    hashes: Hashes
     labels: Ints
     positions: Ints  # among all the rows given
     groups: Ints | None
@@ -56,6 +62,8 @@ class NewRows:
         return replace(
             self,
             values=self.values[rows],
+            scores=self.scores[rows],
+            hashes=self.hashes[rows],
             labels=self.labels[rows],
             positions=self.positions[rows],
             groups=None if self.groups is None else self.groups[rows],
@@ -64,33 +72,47 @@ class NewRows:
 
 class _Part(NamedTuple):
     labels: Ints  # of every row
-    values: Values | None  # of those that have a class
+    read: tuple[Values, Floats, Hashes] | None  # of those that have a class
     groups: Coded | None
 
 
-def labelled_rows(model: Model, data: Any, limits: Limits, group_by: str | None = None) -> NewRows:
+def labelled_rows(
+    model: Model, data: Any, limits: Limits, group_by: str | None = None, keeps_values: bool = False
+) -> NewRows:
     """From a file, a table, or rows by name or as the features followed by the label."""
     if isinstance(data, str | os.PathLike):
         with Path(data).open("rb") as file:
-            return labelled_rows(model, OpenFile(file, FileOptions()), limits, group_by)
+            return labelled_rows(
+                model, OpenFile(file, FileOptions()), limits, group_by, keeps_values
+            )
     also = [model.training.target, *filter(None, [group_by])]
     with _asking_for_labels(model):
         if isinstance(data, OpenFile):
-            parts, warnings = _from_file(model, data, also, limits)
+            parts, warnings = _from_file(model, data, also, limits, keeps_values)
         else:
             parts, warnings = [_from_memory(model, data, also, limits)], []
     labels = np.concatenate([part.labels for part in parts])
     if not (is_used := labels >= 0).any():
         detail = f"No row has one of the model's labels in {quoted(model.training.target)}."
         raise InputError("no_rows" if (labels == NO_LABEL).all() else "unknown_label", detail)
-    values = Values.joined([part.values for part in parts if part.values])
+    read, scores, hashes = zip(*(part.read for part in parts if part.read), strict=True)
+    values = Values.joined(read)
     warnings += [notice.warning for notice in values.notices]
     for kind, words in ((NO_LABEL, "no label"), (OTHER_LABEL, "a class outside the recipe's")):
         if count := int(np.count_nonzero(labels == kind)):
             warnings.append(f"Left out {counted(count, 'row')} with {words}.")
     used, named = np.flatnonzero(is_used), [part.groups for part in parts if part.groups]
     groups = number_groups(Coded.joined(named))[used] if named else None
-    return NewRows(values, labels[used], used, groups, len(labels) - len(values), warnings)
+    return NewRows(
+        values,
+        np.vstack(scores),
+        np.concatenate(hashes),
+        labels[used],
+        used,
+        groups,
+        len(labels) - len(values),
+        warnings,
+    )
 
 
 @contextmanager
@@ -105,23 +127,36 @@ def _asking_for_labels(model: Model) -> Iterator[None]:
 
 
 def _from_file(
-    model: Model, data: OpenFile, also: list[str], limits: Limits
+    model: Model, data: OpenFile, also: list[str], limits: Limits, keeps_values: bool
 ) -> tuple[list[_Part], list[str]]:
     file = FileRows(model.description, model.reader, data.file, data.options, limits, tuple(also))
 
-    def read(cells: list[pa.Array], place: Place) -> _Part:
+    def read(stretch: Stretch) -> _Part:
         def values(rows: Ints, place: Place) -> Values:
-            is_all = len(rows) == len(cells[0])
-            return file.values(cells if is_all else [c.take(rows) for c in cells], place)
+            is_all = len(rows) == len(stretch)
+            cells = stretch.cells if is_all else [column.take(rows) for column in stretch.cells]
+            return file.values(Stretch(cells, place, None))
 
-        further = [file.column(cells, name) for name in also]
-        return _labelled(model, further, values, place, is_table=True)
+        further = [file.column(stretch, name) for name in also]
+        part = _labelled(model, further, values, stretch.place, is_table=True)
+        if keeps_values or not part.read:
+            return part
+        bare = Values(np.empty((len(part.read[0]), 0)), part.read[0].notices)
+        return part._replace(read=(bare, *part.read[1:]))
 
-    parts, count = [], 0
-    for part in file.each_batch(read):
+    parts, count, classes = [], 0, len(model.classes)
+    row_bytes = (
+        _ROW_BYTES + _CLASS_BYTES * classes + keeps_values * _CELL_BYTES * model.encoder.row_cells
+    )
+    for part in file.each_stretch(read):
         parts.append(part)
-        count += len(part.labels)
-        check_matrix(count, len(model.features), len(model.classes), limits)
+        check_matrix(count := count + len(part.labels), len(model.features), classes, limits)
+        if count * row_bytes > limits.working_bytes:
+            raise LimitError(
+                "table_too_large",
+                f"There is memory for {limits.working_bytes // row_bytes:,} such rows at once. "
+                "Send fewer, or train a new version, which can learn from any number.",
+            )
     return parts, file.warnings()
 
 
@@ -164,5 +199,8 @@ def _labelled(
             f"{quoted(target.values[target.codes[others[0]]])}, but the model's classes are "
             f"{listed(origin.spellings)}. Correct it, or train a new model.",
         )
-    read = values(rows, lambda row: place(int(rows[row]))) if len(rows) else None
+    read = None
+    if len(rows):
+        own = values(rows, lambda row: place(int(rows[row])))
+        read = own, model.scorer.scores(own), hash_rows(model.encoder, own)
     return _Part(labels, read, further[1] if further[1:] else None)

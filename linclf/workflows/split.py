@@ -39,6 +39,7 @@ class Fitted:
     decision: Decision
     # The scores of the held-out rows, or of those learned from.
     scores: Callable[[bool], Floats]
+    terms: AutomaticTerms | None = None
 
 
 class Split:
@@ -46,16 +47,16 @@ class Split:
 
     def __init__(self, examples: Examples, kept: Subset, held: Ints | None) -> None:
         self.examples, self.kept, self.held = examples, kept, held
-        self._inputs, self._columns = examples.read(kept)
+        self.inputs, self._columns = examples.read(kept)
         self._encoded: dict[tuple[object, ...], Encoded] = {}
 
     def rows(self, subset: Subset, encoder: Encoder | None = None) -> Columns:
         """With an `encoder`, only the columns of its inputs."""
         columns = self._columns.of_rows(self.examples.table_rows(subset))
-        if encoder is None or len(encoder.inputs) == len(self._inputs):
+        if encoder is None or len(encoder.inputs) == len(self.inputs):
             return columns
         names = {each.name for each in encoder.inputs}
-        return columns.only([at for at, each in enumerate(self._inputs) if each.name in names])
+        return columns.only([at for at, each in enumerate(self.inputs) if each.name in names])
 
     def ignored(self, encoder: Encoder) -> list[IgnoredColumn]:
         plan, names = self.examples.plan, {each.name for each in encoder.inputs}
@@ -74,7 +75,7 @@ class Split:
             else:
                 suspects = self.examples.plan.suspects
                 encoder = plain_encoder(
-                    self._inputs,
+                    self.inputs,
                     self.rows(self.kept),
                     binned_rows(self.examples, self.kept, self.kept),
                     suspects,
@@ -110,7 +111,7 @@ class Split:
             trial.pairs, self.examples.plan.suspects, self._inner_folds, trial.learns_penalties
         )
         rows = binned_rows(self.examples, self.kept, self.kept)
-        return choose_terms(self._inputs, self.rows(self.kept), rows, wishes, progress)
+        return choose_terms(self.inputs, self.rows(self.kept), rows, wishes, progress)
 
     def fit(self, trial: Trial, progress: Progress | None, watch: bool) -> Fitted:
         """With `watch`, the run has a cost on the held-out rows for each epoch."""
@@ -146,6 +147,7 @@ class Split:
             run,
             decision,
             lambda is_held: scorer.scores(self.rows(self._subset(is_held), terms.encoder)),
+            terms,
         )
 
     def _subset(self, is_held: bool) -> Subset:

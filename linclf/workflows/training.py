@@ -1,6 +1,6 @@
 """From a table to a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +24,7 @@ from linclf.workflows.recipe import Recipe
 from linclf.workflows.samples import sample_of, shown_rows
 from linclf.workflows.score_sketch import TRAINING, VALIDATION, sketch, stacked
 from linclf.workflows.split import Split
+from linclf.workflows.streaming import check_rows, fit_all_rows
 from linclf.workflows.validation import Validation
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def train(
     progress: Progress | None = None,
 ) -> Model:
     """`data` is a path or a DataFrame. `dataset` is a name for it, which the model records."""
-    return train_on(gather(as_table(data), recipe, limits), recipe, dataset, progress).model
+    return train_on(gather(as_table(data, limits), recipe, limits), recipe, dataset, progress).model
 
 
 def train_on(
@@ -64,6 +65,9 @@ def train_on(
     """`folded` is the recipe's cross-validation, if that has been run."""
     trial, classes, plan = recipe.trial, examples.classes, examples.plan
     settings = trial.settings
+    if is_sample := examples.table.is_sample:
+        check_rows(examples, trial)
+        progress, rest = part_of(progress, 0, 0.2), part_of(progress, 0.2, 1)
     if not folded and (recipe.folds or recipe.goal):
         folded = Validation.run(examples, recipe, part_of(progress, 0, 0.8))
         progress = part_of(progress, 0.8, 1)
@@ -128,6 +132,25 @@ def train_on(
         fingerprints=Fingerprints.of(hash_rows(encoder, rows)),
         score_sketch=stacked(points),
     )
+    if is_sample and model.reads_text:
+        model.training.warnings.append("With text, the weights too come from that sample alone.")
+    elif is_sample:
+        run, hashes, doubts = fit_all_rows(model, examples, trial, split.inputs, fitted.terms, rest)
+        scores = Scorer(encoder, run.state.coefficients).scores(rows)
+        points = [piece for piece in points if len(piece) and piece[0, 0] != TRAINING]
+        model = model.with_training(
+            training_metrics=judge(TRAINING, labels, scores),
+            warnings=training.warnings + doubts,
+            **outcome(run, settings),
+        )
+        model = replace(
+            model,
+            state=run.state,
+            costs=np.array(run.costs),
+            validation_costs=np.empty(0),
+            fingerprints=hashes,
+            score_sketch=stacked(points),
+        )
     return Trained(with_reference(model, rows, scores), recipe, folded)
 
 

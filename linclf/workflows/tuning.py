@@ -39,7 +39,7 @@ def tune(
 ) -> Tuned:
     """Ranks the grid's candidates on the same folds, and trains the best on all the rows."""
     trials = recipe.trials(limits)
-    examples, metric = gather(as_table(data), recipe, limits), recipe.ranking_metric(trials)
+    examples, metric = gather(as_table(data, limits), recipe, limits), recipe.ranking_metric(trials)
     scores = len(trials) * len(examples.labels) * neuron_count(len(examples.classes.labels))
     folds, searching = make_folds(examples, recipe), part_of(progress, 0, 0.95)
     outcomes = run_trials(examples, folds, trials, searching, keeps_scores=scores <= _KEPT_SCORES)

@@ -7,7 +7,6 @@ import numpy as np
 from linclf.learning.hyperparameters import Hyperparameters
 from linclf.learning.trainer import Progress, fit
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.model.fingerprints import hash_rows
 from linclf.model.model import Model
 from linclf.monitoring.references import extended_reference
 from linclf.terms.scorer import Scorer
@@ -42,7 +41,7 @@ def update(
     progress: Progress | None = None,
 ) -> Model:
     """A new model that has learned on from `model`'s weights, with the same inputs."""
-    new = labelled_rows(model, data, limits)
+    new = labelled_rows(model, data, limits, keeps_values=True)
     check_texts(new.values.texts.values(), limits)
     updated = learn_on(model, new, epochs, learning_rate, progress)
     return updated.with_training(dataset=dataset, dataset_sha256=None) if dataset else updated
@@ -87,7 +86,7 @@ def learn_on(
             "training_metrics": measure(new.labels, scores, model.classes, model.decision),
             "validation_metrics": None,
             "cross_validation": None,
-            "warnings": new.warnings + run_warnings(run, model.decision),
+            "warnings": new.warnings + _repeats(model, new) + run_warnings(run, model.decision),
         }
     )
     changed: dict[str, Any] = {"training": training, "encoder": encoder}
@@ -100,7 +99,13 @@ def learn_on(
         np.array(run.costs),
         np.empty(0),
         sample=mixed_sample(model, new.values, new.labels),
-        fingerprints=known and known.joined(hash_rows(model.encoder, new.values)),
+        fingerprints=known and known.joined(new.hashes),
         reference=extended_reference(model, new.values, scores),
         score_sketch=stacked(sketch(TRAINING, new.labels, scores)),
     )
+
+
+def _repeats(model: Model, new: NewRows) -> list[str]:
+    again = model.fingerprints.overlap(new.hashes).learned_rows if model.fingerprints else 0
+    detail = f"The model had already learned from {again:,} of these rows, which now count twice."
+    return [detail] if again else []

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from linclf.arrays import Ints, spans
+from linclf.errors import InputError
 from linclf.learning.trainer import Progress
 from linclf.limits import DEFAULT_LIMITS, Limits
-from linclf.model.file_scoring import number_names
 from linclf.model.goals import Goal
 from linclf.model.report import CrossValidation
+from linclf.model.scored_files import number_names
 from linclf.tables.reader import as_table
 from linclf.tables.writer import defused, to_csv
 from linclf.workflows.doubts import flattering_split_warnings, table_warnings
@@ -84,6 +85,9 @@ class Validation:
     def predictions(self) -> pa.RecordBatch:
         """In the table's order. `row` counts its data rows from 1."""
         held, spellings = self.held_out, self.held_out.examples.classes.spellings
+        if held.examples.table.is_sample:
+            detail = "The table is larger than memory, so its rows have no held-out predictions."
+            raise InputError("no_predictions", detail)
         numbers = [held.scores]
         if held.decision.gives_probabilities:
             numbers.append(held.decision.probabilities(held.scores))
@@ -110,7 +114,7 @@ def validate(
     data: "TableLike", recipe: Recipe, limits: Limits, progress: Progress | None
 ) -> Validation:
     folded = FoldedRecipe(**{name: x for name, x in recipe.own_fields().items() if x is not None})
-    return Validation.run(gather(as_table(data), folded, limits), folded, progress)
+    return Validation.run(gather(as_table(data, limits), folded, limits), folded, progress)
 
 
 def summarize(validation: Validation) -> CrossValidation:

@@ -8,13 +8,15 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError
+from linclf.tables.formats.containers import is_gzip, is_plain_text, starts_with
 from linclf.tables.profile import Profile, ReadOptions, column_ref
 from service.context import App, Context
-from service.datasets.schemas import Dataset, DatasetSummary
+from service.datasets.schemas import Dataset, DatasetSummary, Reading
 from service.datasets.store import describe
 from service.names import Name, checked_name, name_from_file
 from service.web import parameters
-from service.web.bodies import JsonRoute, Upload, process_file, receive_file
+from service.web.bodies import JsonRoute, Upload, receive_file
+from service.web.files import process_file
 from service.web.parameters import DatasetName, NoOptions, Page, PagingQuery, Picture
 from service.web.responses import download
 
@@ -100,7 +102,7 @@ async def _save(
         upload.charset,
         may_replace=may_replace,
     )
-    dataset, is_new = await process_file(upload, save)
+    dataset, is_new = await process_file(context.budget, upload.file, save)
     response.status_code = 201 if is_new else 200
     return dataset
 
@@ -116,13 +118,21 @@ def get_dataset(name: DatasetName, _: NoOptions, context: App) -> Dataset:
 
 
 @router.put("/{name}/options", summary="Read the stored file again with other overrides")
-def reread_dataset(
+async def reread_dataset(
     name: OwnName,
     options: Annotated[ReadOptions, Body(examples=[{"header": True, "missing": ["-999"]}])],
     _: NoOptions,
     context: App,
 ) -> Dataset:
-    return context.backend.datasets.reread(name, options)
+    return await process_file(
+        context.budget, None, partial(context.backend.datasets.reread, name, options)
+    )
+
+
+@router.get("/{name}/progress", summary="How far a large file has been read")
+def get_reading_progress(name: DatasetName, _: NoOptions, context: App) -> Reading:
+    """Ask while the upload's own request is still waiting."""
+    return Reading(progress=context.backend.datasets.progress(name))
 
 
 @router.get(
@@ -134,10 +144,10 @@ def reread_dataset(
 def download_dataset(name: DatasetName, _: NoOptions, context: App) -> Response:
     store = context.backend.datasets
     row = store.get(name)
-    suffix = ".csv.gz" if describe(row).format.gzip else ".csv"
-    return download(
-        store.open_file(row["original_file"]), name + suffix, "application/octet-stream"
-    )
+    file, kind = store.open_file(row["original_file"]), describe(row).format.type
+    is_zip = starts_with(file, b"PK") and not is_plain_text(file) and kind not in ("xlsx", "ods")
+    suffix = "zip" if is_zip else f"{kind}.gz" if is_gzip(file) else kind
+    return download(file, f"{name}.{suffix}", "application/octet-stream")
 
 
 @router.get(

@@ -34,3 +34,7 @@ class DatasetSummary(BaseModel):
 
 class Dataset(Profile, DatasetSummary):
     options: ReadOptions = Field(description="The overrides that it was read with")
+
+
+class Reading(BaseModel):
+    progress: float | None = Field(description="From 0 to 1. Null unless it is being read")

@@ -14,7 +14,8 @@ import sqlalchemy as sa
 
 from linclf.errors import InputError, listed, quoted
 from linclf.limits import Limits
-from linclf.tables.profile import FileOptions, ReadOptions
+from linclf.tables.profile import FileOptions, Profile, ReadOptions
+from service.datasets.progress import progress_of, showing_progress
 from service.datasets.schemas import Dataset, DatasetSummary
 from service.names import EXAMPLE
 from service.problems import Refusal
@@ -24,7 +25,7 @@ from service.storage.ledger import Ledger
 from service.storage.tables import datasets
 
 if TYPE_CHECKING:
-    from linclf.model.file_rows import OpenFile
+    from linclf.tables.opening import OpenFile
     from linclf.tables.table import Table
 
 Mode = Literal["add", "replace", "reread"]
@@ -44,17 +45,6 @@ def file_options(row: Row) -> dict[str, Any]:
     return declared.model_dump(include=set(FileOptions.model_fields))
 
 
-@contextmanager
-def _releasing_memory() -> Iterator[None]:
-    """Arrow keeps what a table used, and the process that predicts should stay small."""
-    import pyarrow as pa
-
-    try:
-        yield
-    finally:
-        pa.default_memory_pool().release_unused()
-
-
 class DatasetStore:
     def __init__(self, database: Database, files: Files, ledger: Ledger, limits: Limits) -> None:
         self._database, self._files, self._ledger, self._limits = database, files, ledger, limits
@@ -65,11 +55,13 @@ class DatasetStore:
         detail = f"There is no dataset {quoted(name)}. Upload it, or see GET /datasets."
         raise Refusal(404, "dataset_not_found", detail)
 
+    def progress(self, name: str) -> float | None:
+        return progress_of(self._database, name)
+
     def page(self, limit: int, offset: int) -> dict[str, Any]:
         columns = [datasets.c[name] for name in DatasetSummary.model_fields]
         return self._database.page(sa.select(*columns).order_by(datasets.c.name), limit, offset)
 
-    @_releasing_memory()
     def save(
         self,
         name: str,
@@ -98,7 +90,7 @@ class DatasetStore:
             f"{{}} to PUT /datasets/{name}/options."
         )
         try:
-            table = self._read(file, options, charset)
+            table = self._read(name, file, options, charset)
         except InputError as error:
             error.detail += f" {reminder}" if inherited else ""
             raise
@@ -108,20 +100,22 @@ class DatasetStore:
         dataset.warnings += [reminder] if inherited and not is_same else []
         return dataset, is_new
 
-    @_releasing_memory()
     def reread(self, name: str, options: ReadOptions) -> Dataset:
         _refuse_example(name)
         existing = describe(row := self.get(name))
         with self.open_file(row["original_file"]) as file:
-            table = self._read(file, options, existing.charset)
-            if options == existing.options and table.profile.model_dump_json() == row["profile"]:
+            table = self._read(name, file, options, existing.charset)
+            if (
+                options == existing.options
+                and _profile_of(table).model_dump_json() == row["profile"]
+            ):
                 return existing
             return self._store(name, file, table, options, "reread")[0]
 
     def add_example(self) -> None:
         if not self._find(EXAMPLE):
             with Path(__file__).with_name(f"{EXAMPLE}.csv").open("rb") as file:
-                table = self._read(file, ReadOptions(), None, Limits())
+                table = self._read(EXAMPLE, file, ReadOptions(), None, Limits())
                 self._store(EXAMPLE, file, table, ReadOptions(), "replace")
 
     def delete(self, name: str) -> None:
@@ -140,7 +134,7 @@ class DatasetStore:
     @contextmanager
     def open_original(self, name: str) -> Iterator["OpenFile"]:
         """For a model to read, so that the cells mean what they meant in training."""
-        from linclf.model.file_rows import OpenFile
+        from linclf.tables.opening import OpenFile
 
         with self.open_file((row := self.get(name))["original_file"]) as file:
             yield OpenFile(file, FileOptions(**file_options(row)))
@@ -160,6 +154,7 @@ class DatasetStore:
 
     def _read(
         self,
+        name: str,
         file: IO[bytes],
         options: ReadOptions,
         charset: str | None,
@@ -168,8 +163,9 @@ class DatasetStore:
         # Arrow loads with the first upload, so a server that only predicts never pays for it.
         from linclf.tables.reader import read_file
 
-        table = read_file(file, options.with_charset(charset), limits or self._limits)
-        table.profile.charset = charset
+        with showing_progress(self._database, name) as progress:
+            table = read_file(file, options.with_charset(charset), limits or self._limits, progress)
+        table.profile.charset = _profile_of(table).charset = charset
         return table
 
     def _store(
@@ -210,11 +206,11 @@ class DatasetStore:
         return {
             "sha256": digest,
             "bytes": file.tell(),
-            "rows": table.profile.rows,
+            "rows": table.all_rows,
             "column_count": len(table.profile.columns),
             "original_file": original_file,
             "table_file": table_file,
-            "profile": table.profile.model_dump_json(),
+            "profile": _profile_of(table).model_dump_json(),
         }
 
     def _remove(self, connection: sa.Connection, name: str) -> str | None:
@@ -225,6 +221,10 @@ class DatasetStore:
         digest, *keys = connection.execute(removal.returning(*kept)).first() or (None,)
         self._ledger.discard(connection, keys)
         return digest
+
+
+def _profile_of(table: "Table") -> Profile:
+    return table.whole or table.profile
 
 
 def _digest(file: Any) -> str:

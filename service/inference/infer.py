@@ -1,11 +1,12 @@
 """From tensors to tensors, through the same inputs and model as every other format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 from fastapi import Response
+from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
@@ -16,7 +17,8 @@ from linclf.model.model import Model, Prediction
 from linclf.tables.columns import ColumnData, fits_floats, from_cells, in_request
 from linclf.tables.keys import key
 from linclf.tables.names import locate
-from service.inference.predict import run_model
+from service.inference.answers import InParts, dumps
+from service.inference.predict import Observe, run_model
 from service.inference.schemas import Deciding
 from service.inference.tensors import (
     HEADER_LENGTH,
@@ -27,6 +29,8 @@ from service.inference.tensors import (
 )
 from service.models.cache import Served
 from service.web.errors import invalid_request
+
+_BINARY = "application/octet-stream"
 
 
 def describe_inputs(model: Model) -> list[dict[str, Any]]:
@@ -74,7 +78,14 @@ def _column(values: NDArray[Any]) -> ColumnData:
     return from_cells(values.tolist(), in_request)
 
 
-def infer(served: Served, request: InferenceRequest, values: Values) -> tuple[Prediction, Response]:
+_OUTPUTS: dict[str, Callable[[Prediction], NDArray[Any]]] = {
+    "label": lambda prediction: prediction.labels,
+    "scores": lambda prediction: prediction.scores,
+    "probabilities": lambda prediction: prediction.probabilities,
+}
+
+
+def infer(served: Served, request: InferenceRequest, values: Values, observe: Observe) -> Response:
     model, given = served.model, request.parameters or {}
     try:
         options = Deciding.model_validate(
@@ -82,29 +93,55 @@ def infer(served: Served, request: InferenceRequest, values: Values) -> tuple[Pr
         )
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
-    prediction = run_model(model, values, options)
-    makers: dict[str, Callable[[], NDArray[Any]]] = {
-        "label": lambda: prediction.labels,
-        "scores": lambda: prediction.scores,
-        "probabilities": lambda: prediction.probabilities,
-    }
     wanted = request.outputs or [WantedOutput(name=x["name"]) for x in describe_outputs(model)]
-    outputs, blobs = [], []
-    for output in {output.name: output for output in wanted}.values():
-        if output.name not in makers:
-            detail = f"There is no output {quoted(output.name)}. Ask for {listed(makers)}."
-            raise InputError("unknown_output", detail)
-        as_binary = (output.parameters or {}).get("binary_data", given.get("binary_data_output"))
-        tensor, blob = write_tensor(output.name, makers[output.name](), bool(as_binary))
-        outputs.append(tensor)
-        blobs.append(blob)
+    is_binary = {
+        output.name: bool(
+            (output.parameters or {}).get("binary_data", given.get("binary_data_output"))
+        )
+        for output in wanted
+    }
+    if unknown := [name for name in is_binary if name not in _OUTPUTS]:
+        detail = f"There is no output {quoted(unknown[0])}. Ask for {listed(_OUTPUTS)}."
+        raise InputError("unknown_output", detail)
+    if "probabilities" in is_binary:
+        model.decision.check_probabilities()
+    run = run_model(served, values, options, observe, len(model.scorer.bias))
     answer: dict[str, Any] = {"model_name": served.name, "model_version": str(served.version)}
     if request.id is not None:
         answer["id"] = request.id
     if values.notices:
-        answer["parameters"] = {"warnings": " ".join(prediction.warnings)}
-    text = orjson.dumps(answer | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
+        answer["parameters"] = {"warnings": " ".join(notice.warning for notice in values.notices)}
+    if isinstance(run, InParts):
+        return _streamed(answer, run, is_binary)
+    written = [write_tensor(name, _OUTPUTS[name](run), own) for name, own in is_binary.items()]
+    text, blobs = dumps(answer | {"outputs": [x for x, _ in written]}), [x for _, x in written]
     if not any(blobs):
-        return prediction, Response(text, media_type="application/json")
-    headers = {HEADER_LENGTH: str(len(text))}
-    return prediction, Response(b"".join([text, *blobs]), 200, headers, "application/octet-stream")
+        return Response(text, media_type="application/json")
+    return Response(b"".join([text, *blobs]), 200, {HEADER_LENGTH: str(len(text))}, _BINARY)
+
+
+def _streamed(answer: dict[str, Any], run: InParts, is_binary: dict[str, bool]) -> Response:
+    def written(name: str, part: Prediction) -> tuple[dict[str, Any], bytes]:
+        return write_tensor(name, _OUTPUTS[name](part), is_binary[name])
+
+    def text() -> Iterator[bytes]:
+        yield dumps(answer)[:-1] + b',"outputs":['
+        for at, name in enumerate(is_binary):
+            tensor, comma = written(name, next(iter(run)))[0], b"," if at else b""
+            tensor["shape"] = len(run.values), *tensor["shape"][1:]
+            if is_binary[name]:
+                size = sum(len(written(name, part)[1]) for part in run)
+                yield comma + dumps(tensor | {"parameters": {"binary_data_size": size}})
+                continue
+            del tensor["data"]
+            head = comma + dumps(tensor)[:-1] + b',"data":'
+            yield from run.joined(head, lambda part, name=name: written(name, part)[0]["data"])  # type: ignore[misc]
+            yield b"}"
+        yield b"]}"
+
+    if not any(is_binary.values()):
+        return StreamingResponse(text(), media_type="application/json")
+    # Its length comes first, so a text with data in it is written twice.
+    headers = {HEADER_LENGTH: str(sum(map(len, text())))}
+    blobs = (written(name, part)[1] for name in is_binary if is_binary[name] for part in run)
+    return StreamingResponse(chain(text(), blobs), 200, headers, _BINARY)

@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError, quoted
-from linclf.model.model import Prediction
 from service.context import App, context_of
 from service.inference.infer import describe_inputs, describe_outputs, infer, read_tensors
 from service.inference.routes import is_small, known_name, respond
@@ -22,7 +21,6 @@ from service.inference.tensors import (
 from service.models.cache import Served
 from service.monitoring.probes import check_ready
 from service.training.examples import FLOWER
-from service.web.bodies import read_body
 from service.web.openapi import path_parameter, schema_of
 
 router = APIRouter(tags=["open inference"])
@@ -113,16 +111,16 @@ async def model_ready(request: Request) -> ModelState:
 async def model_infer(request: Request) -> Response:
     """One [rows, features] tensor, or one for each feature by name, as JSON or binary."""
     context, served = context_of(request), await _served(request)
-    body = await read_body(request, context.settings.max_json_bytes)
     header_length = request.scope["state"]["headers"].get(HEADER_LENGTH.encode())
 
-    def work() -> tuple[Prediction, Response]:
+    def work(body: bytes) -> Response:
         parsed, tensors = read_request(body, header_length, context.settings.max_json_depth)
-        values = read_tensors(served.model.reader, tensors)
-        return infer(served, parsed, values)
+        return infer(served, parsed, read_tensors(served.model.reader, tensors), context.observe)
 
-    on_loop = is_small(served, len(body), served.model.reader.takes_only_numbers, has_scores=True)
-    return await respond(context, served, on_loop, work)
+    def is_quick(body: bytes) -> bool:
+        return is_small(served, len(body), served.model.reader.takes_only_numbers, has_scores=True)
+
+    return await respond(request, context, is_quick, work)
 
 
 def _add_model_routes(path: str, suffix: str, **examples: str) -> tuple[str, Any]:

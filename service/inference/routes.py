@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
 from typing import Annotated, Any
 from urllib.parse import parse_qs
@@ -11,22 +12,21 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
-from linclf.inputs.values import Notice
-from linclf.model.model import Prediction as Run
 from linclf.monitoring.drift import judge, table_sampler
 from linclf.tables.profile import FileOptions
 from service.context import App, Context, context_of
-from service.inference.predict import answer, run_model
+from service.inference.predict import answer
 from service.inference.rows import may_be_matrix, read_rows
 from service.inference.schemas import Prediction, PredictOptions, Rows, ScoringOptions
 from service.models.cache import Served
 from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
-from service.web.bodies import process_file, read_body, receive_file
+from service.web.bodies import memory_for_body, read_body, receive_file
 from service.web.errors import invalid_request
+from service.web.files import process_file
 from service.web.openapi import path_parameter, query_parameters, schema_of
-from service.web.responses import download, json_response
+from service.web.responses import download
 
 router = APIRouter(tags=["prediction"])
 
@@ -39,11 +39,17 @@ _ROWS = examples(
     ),
 )
 _EXAMPLE_CSV = f"id,{','.join(FLOWER)}\na,5.1,3.5,1.4,0.2\nb,6.4,3.2,4.5,1.5\n"
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.file",
+}
 _WARNINGS_HEADER_BYTES = 3_000
 # A few milliseconds of work, which a thread would only make longer. Plain numbers read faster.
 _SMALL_BODY, _SMALL_NUMBERS = 400 << 10, 1500 << 10
 # The work holds the interpreter, so more threads than this would only queue for it.
 _threads = CapacityLimiter(2)
+_AT_ONCE = nullcontext()
 
 known_name = lru_cache(1024)(checked_name)
 
@@ -68,17 +74,19 @@ def is_small(served: Served, size: int, is_numbers: bool, has_scores: bool) -> b
 
 
 async def respond(
-    context: Context, served: Served, on_loop: bool, work: Callable[[], tuple[Run, Response]]
+    request: Request,
+    context: Context,
+    is_quick: Callable[[bytes], bool],
+    work: Callable[[bytes], Response],
 ) -> Response:
-    """Runs a prediction, and counts its rows."""
-    run, response = work() if on_loop else await to_thread.run_sync(work, limiter=_threads)
-    context.metrics.count_rows(served.name, len(run.chosen), _count_unseen(run.values.notices))
-    context.recorder.note(served, run)
-    return response
-
-
-def _count_unseen(notices: Sequence[Notice]) -> int:
-    return sum(notice.count for notice in notices if notice.is_unseen) if notices else 0
+    """Reads the body and answers it: on the event loop if that is quick, else in a thread."""
+    limit = context.settings.max_json_bytes
+    wanted = memory_for_body(request, limit)
+    async with context.budget.reserved(wanted) if wanted else _AT_ONCE:
+        body = await read_body(request, limit)
+        return (
+            work(body) if is_quick(body) else await to_thread.run_sync(work, body, limiter=_threads)
+        )
 
 
 @router.post(
@@ -98,17 +106,19 @@ async def predict(request: Request) -> Response:
     context, scope = context_of(request), request.scope
     settings, options = context.settings, predict_options(scope["query_string"])
     served = await context.cache.get(known_name(scope["path_params"]["name"]), options.version)
-    body = await read_body(request, settings.max_json_bytes)
 
-    def work() -> tuple[Run, Response]:
+    def work(body: bytes) -> Response:
         values = read_rows(served.model.reader, body, settings.max_json_depth)
-        run = run_model(served.model, values, options)
-        return run, json_response(answer(served, run, options))
+        return answer(served, values, options, context.observe)
 
-    size = len(body) * (8 * len(served.model.classes) if "contributions" in options.include else 1)
-    is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.reader, body)
-    on_loop = is_small(served, size, is_numbers, bool(options.include))
-    return await respond(context, served, on_loop, work)
+    def is_quick(body: bytes) -> bool:
+        size = len(body) * (
+            8 * len(served.model.classes) if "contributions" in options.include else 1
+        )
+        is_numbers = size > _SMALL_BODY and may_be_matrix(served.model.reader, body)
+        return is_small(served, size, is_numbers, bool(options.include))
+
+    return await respond(request, context, is_quick, work)
 
 
 DIRECT_ROUTES = [(_PREDICT, predict)]
@@ -118,7 +128,7 @@ DIRECT_ROUTES = [(_PREDICT, predict)]
     "/models/{name}/predict-csv",
     summary="Predict a file",
     response_class=Response,
-    responses=parameters.gives("text/csv"),
+    responses=parameters.gives(*_MEDIA_TYPES.values()),
     openapi_extra=parameters.takes_file(_EXAMPLE_CSV),
 )
 async def predict_csv(
@@ -129,9 +139,10 @@ async def predict_csv(
 ) -> Response:
     """Returns the file's rows in order, in its own separator, with a `prediction` column.
 
+    Parquet and Arrow come back as such, and a workbook or JSON as CSV.
     The headers `X-Model-Version` and `X-Warnings` (a JSON list) say the rest.
     """
-    served, limits = await context.cache.get(name, options.version), context.settings
+    served, limits = await context.cache.get(name, options.version), context.budget.limits
     async with receive_file(request, limits.max_upload_bytes, "upload_too_large") as upload:
         # Finished on disk before it is sent, so that a bad last line is still a clean error.
         out = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
@@ -146,21 +157,20 @@ async def predict_csv(
             scored = score_file(
                 model, upload.file, out, reading, limits=limits, observe=sampler.add, **deciding
             )
-            out.flush()
             if model.reference:
                 context.recorder.note_counts(served, (counts := sampler.counts()).vector)
                 scored.warnings[:0] = judge(model, counts).warnings
             return scored
 
-        scored = await process_file(upload, score)
-    context.metrics.count_rows(name, scored.rows, _count_unseen(scored.notices))
+        scored = await process_file(context.budget, upload.file, score, len(served.model.classes))
+    context.metrics.count_rows(name, scored.rows, scored.notices)
     warnings = scored.warnings[:20]
     while len(json.dumps(warnings)) > _WARNINGS_HEADER_BYTES:
         warnings.pop()
     return download(
         out,
-        f"{name}-predictions.csv",
-        "text/csv",
+        f"{name}-predictions.{scored.type}",
+        _MEDIA_TYPES[scored.type],
         X_Model_Version=str(served.version),
         X_Warnings=json.dumps(warnings),
     )

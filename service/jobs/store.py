@@ -58,10 +58,11 @@ class JobStore:
         kind: Kind,
         model: str | None,
         request: str,
-        table_file: str | None,
+        files: dict[str, str],
         idempotency_key: str | None,
         fingerprint: str,
     ) -> str:
+        """`files` are those that it reads, by column. They are kept until it ends."""
         job_id, limit = uuid.uuid4().hex, self._settings.max_queue_depth
         with self._database.write() as connection:
             self._database.take_turns(connection, _QUEUE_LOCK)
@@ -71,7 +72,7 @@ class JobStore:
                 raise Refusal(429, "queue_full", detail, retry_after=5)
             is_new = self._database.insert_new(
                 connection, jobs,
-                id=job_id, kind=kind, model=model, request=request, table_file=table_file,
+                id=job_id, kind=kind, model=model, request=request, **files,
                 idempotency_key=idempotency_key and digest(idempotency_key),
                 fingerprint=fingerprint,
                 status="queued", progress=0, costs=b"", created_at=time.time(),

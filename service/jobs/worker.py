@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
-import pyarrow as pa
 import sqlalchemy as sa
 
 from linclf.threads import cpu_count
@@ -79,7 +78,6 @@ class Worker:
             outcome = f"failed with {lease.fail(error)}"
         finally:
             self._leases.discard(lease)
-            pa.default_memory_pool().release_unused()
         log.info(
             "The %s job %s after %.2f s", lease.job["kind"], outcome, time.monotonic() - started
         )

@@ -30,8 +30,8 @@ class Served:
 class ModelCache:
     """Used from the event loop only."""
 
-    def __init__(self, store: ModelStore) -> None:
-        self._store = store
+    def __init__(self, store: ModelStore, max_bytes: int) -> None:
+        self._store, self._most_weights = store, min(max_bytes // 8, _WEIGHTS)
         self._entries: dict[Key, Served] = {}
         self._lookups: dict[Key, asyncio.Task[Served]] = {}
         self._changed_at: dict[str, float] = {}
@@ -94,5 +94,7 @@ class ModelCache:
 
     def _evict(self) -> None:
         size = sum(entry.size for entry in self._entries.values())
-        while len(self._entries) > _ENTRIES or (size > _WEIGHTS and len(self._entries) > 1):
+        while len(self._entries) > _ENTRIES or (
+            size > self._most_weights and len(self._entries) > 1
+        ):
             size -= self._entries.pop(next(iter(self._entries))).size

@@ -14,7 +14,8 @@ from service.models.schemas import CostHistory, Promotion, Version, VersionSumma
 from service.models.store import Placing
 from service.names import VersionNumber
 from service.web import parameters
-from service.web.bodies import JsonRoute, process_file, receive_file
+from service.web.bodies import JsonRoute, receive_file
+from service.web.files import process_file
 from service.web.parameters import ModelName, NoOptions, Page, PagingQuery, VersionQuery
 from service.web.responses import download, json_response
 
@@ -136,7 +137,7 @@ async def import_model(
             placing = Placing("import", options.promote)
             return context.backend.models.publish(name, model, placing) | weight_fields(model)
 
-        document = await process_file(upload, publish)
+        document = await process_file(context.budget, upload.file, publish)
     context.cache.invalidate(name)
     return json_response(document, 201)
 

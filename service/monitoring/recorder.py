@@ -10,7 +10,7 @@ from service.logs import log
 from service.models.cache import Served
 from service.monitoring.store import Key, TrafficStore, hour_now
 
-_FLUSH_SECONDS = 2
+_FLUSH_SECONDS = 3
 
 
 class Recorder:

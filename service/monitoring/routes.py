@@ -1,6 +1,6 @@
 """How a model's traffic, or a stored table, differs from what it was trained on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -15,6 +15,7 @@ from service.models.cache import Served
 from service.monitoring.store import WATCHED_HOURS
 from service.monitoring.watch import judge_hours
 from service.names import Name
+from service.web.files import Result, process_file
 from service.web.parameters import GIVES_PICTURE, ModelName, Picture, Versioned
 
 router = APIRouter(prefix="/models/{name}", tags=["monitoring"])
@@ -46,9 +47,15 @@ def _by_hour(context: Context, served: Served, window: Window) -> Iterable[tuple
     reference_of(served.model)
     if window.dataset:
         with context.backend.datasets.open_original(window.dataset) as file:
-            return [(0, count_table(served.model, file, context.settings).vector)]
+            return [(0, count_table(served.model, file, context.budget.limits).vector)]
     context.recorder.flush()
     return context.backend.traffic.by_hour(served.name, served.version, window.hours)
+
+
+async def _run(context: Context, window: Window, work: Callable[[], Result]) -> Result:
+    return await (
+        process_file(context.budget, None, work) if window.dataset else run_in_threadpool(work)
+    )
 
 
 @router.get("/drift", summary="Has the traffic drifted from what training saw?")
@@ -63,7 +70,7 @@ async def get_drift(
             context.backend.traffic.keep_verdict(name, served.version, report)
         return ModelDrift(model=name, version=served.version, **dict(report))
 
-    return await run_in_threadpool(work)
+    return await _run(context, window, work)
 
 
 @router.get(
@@ -84,7 +91,7 @@ async def plot_drift(
         return periods
 
     title = f"{name}, version {served.version}"
-    arguments = served.model, title, await run_in_threadpool(by_period), options.dataset
+    arguments = served.model, title, await _run(context, options, by_period), options.dataset
     return await context.helper.draw(
         "drift:draw_drift", options.format, *arguments, options.feature
     )

@@ -12,10 +12,12 @@ from service.storage.files import FolderFiles
 
 _TRIES = 10
 _OWNED_FILES = """
-    SELECT file FROM versions UNION SELECT original_file FROM datasets
-    UNION SELECT table_file FROM datasets
-    UNION SELECT result_file FROM jobs WHERE result_file NOTNULL
-    UNION SELECT table_file FROM jobs WHERE status IN ('queued', 'running') AND table_file NOTNULL
+    WITH active AS (SELECT * FROM jobs WHERE status IN ('queued', 'running'))
+    SELECT * FROM (
+        SELECT file FROM versions UNION SELECT result_file FROM jobs
+        UNION SELECT original_file FROM datasets UNION SELECT table_file FROM datasets
+        UNION SELECT original_file FROM active UNION SELECT table_file FROM active
+    ) AS owned WHERE file IS NOT NULL
 """
 
 

@@ -62,8 +62,8 @@ class Ledger:
 
     def collect(self) -> None:
         """Deletes the garbage that no job is reading. What fails is left for the next call."""
-        in_use = sa.select(jobs.c.table_file).where(IS_ACTIVE, jobs.c.table_file.is_not(None))
-        garbage = loose_files.c.is_garbage & loose_files.c.key.not_in(in_use)
+        reads_it = loose_files.c.key.in_([jobs.c.table_file, jobs.c.original_file])
+        garbage = loose_files.c.is_garbage & ~sa.exists().where(IS_ACTIVE, reads_it)
         try:
             while rows := self._database.all(sa.select(loose_files).where(garbage).limit(500)):
                 keys = [row["key"] for row in rows]

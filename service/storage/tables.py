@@ -33,6 +33,14 @@ datasets = Table(
     Column("profile", Text, nullable=False),
 )
 
+readings = Table(
+    "readings",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("progress", Double, nullable=False),
+    Column("shown_at", Double, nullable=False),
+)
+
 # A row outlives its model's deletion, so that version numbers are never used again.
 models = Table(
     "models",
@@ -119,6 +127,8 @@ jobs = Table(
     Column("result", Text),
     Column("costs", LargeBinary, nullable=False),
     Column("result_file", Text),
+    # The file that `table_file` was read from, for a table larger than memory.
+    Column("original_file", Text),
 )
 
 ACTIVE = ("queued", "running")

@@ -183,16 +183,11 @@ def _submit(
         backend.models.locate(name or "", each)
     if trusted := getattr(body, "compare_on", None):
         backend.datasets.get(trusted)
-    table_file = None
+    files = {}
     if dataset := getattr(body, "dataset", None):
         row = backend.datasets.get(dataset)
-        request["sha256"] = row["sha256"]
+        request |= {"sha256": row["sha256"], "file_options": file_options(row)}
+        files = {name: row[name] for name in ("table_file", "original_file")}
         if isinstance(body, Recipe):
-            table_file = row["table_file"]
             body.check(Profile.model_validate_json(row["profile"]), context.settings)
-        else:
-            # The model reads the cells itself, so that they mean what they meant in training.
-            table_file, request["file_options"] = row["original_file"], file_options(row)
-    return backend.jobs.submit(
-        kind, name, orjson.dumps(request).decode(), table_file, key, fingerprint
-    )
+    return backend.jobs.submit(kind, name, orjson.dumps(request).decode(), files, key, fingerprint)

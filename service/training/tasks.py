@@ -3,20 +3,23 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
-from linclf.model.file_rows import OpenFile
 from linclf.model.model import Model
 from linclf.model.report import Evaluation, Verdict
+from linclf.tables.opening import OpenFile
 from linclf.tables.profile import FileOptions, ReadOptions
 from linclf.tables.reader import read_file
 from linclf.tables.table import Table
 from linclf.workflows.comparison import compare
 from linclf.workflows.evaluation import Tested, evaluate, rethreshold
 from linclf.workflows.examples import gather
+from linclf.workflows.footprint import training_bytes
 from linclf.workflows.held_out import part_of
 from linclf.workflows.new_rows import labelled_rows
 from linclf.workflows.promotion import challenge, challenge_on, challenge_update
@@ -33,6 +36,13 @@ from service.models.schemas import Promoted
 from service.models.store import Placing, Superseded
 from service.problems import Refusal
 from service.training import schemas
+
+_RECIPES: dict[str, type[Recipe]] = {
+    "train": schemas.TrainRequest,
+    "tune": schemas.TuneRequest,
+    "cross_validation": schemas.CrossValidationRequest,
+}
+_BYTES_A_JOB, _ROW_GROWTH, _CELL_BYTES = 30 << 20, 20, 30
 
 # Ends the job with a result, in the transaction that stores its work.
 Finish = Callable[[sa.Connection, dict[str, Any]], None]
@@ -56,7 +66,7 @@ class _Task:
         stored = orjson.loads(lease.job["request"])
         self._body, self._version = stored["body"], stored["version"]
         self._file_options, self._sha256 = stored.get("file_options"), stored.get("sha256")
-        self._limits, self._open_files = backend.settings, ExitStack()
+        self._limits, self._held = backend.budget.limits, ExitStack()
         self._learning = 0.3 if self._body.get("promote") == "if_better" else 1
         self._progress = part_of(lease.progress, 0, self._learning)
 
@@ -70,16 +80,18 @@ class _Task:
             "threshold": self._set_threshold,
             "compare": self._compare,
         }
-        with self._open_files:
-            kinds[self._lease.job["kind"]]()
+        with self._held:
+            recipe = _RECIPES.get(kind := self._lease.job["kind"])
+            self._reserve(recipe(**self._body) if recipe else None)
+            kinds[kind]()
 
     def _train(self) -> None:
-        request, table = schemas.TrainRequest(**self._body), self._table()
+        request, table = schemas.TrainRequest(**self._body), self._table
         examples = gather(table, request, self._limits)
         self._publish_trained(train_on(examples, request, request.dataset, self._progress), request)
 
     def _tune(self) -> None:
-        request, table = schemas.TuneRequest(**self._body), self._table()
+        request, table = schemas.TuneRequest(**self._body), self._table
         tuned = tune(
             table, request, dataset=request.dataset, limits=self._limits, progress=self._progress
         )
@@ -90,7 +102,7 @@ class _Task:
         model = trained.model.with_training(dataset_sha256=self._sha256)
 
         def against(live: Model, **options: Any) -> Verdict:
-            return challenge(live, self._table(), trained.recipe, **options)
+            return challenge(live, self._table, trained.recipe, **options)
 
         with self._with_predictions(trained.validation, more) as finish:
             while True:
@@ -125,10 +137,10 @@ class _Task:
         def change(version: int, base: Model) -> None:
             tested = kept = None
             if request.dataset:
-                tested = Tested.on(base, labelled_rows(base, self._labelled_rows(), self._limits))
+                tested = Tested(base, labelled_rows(base, self._labelled_rows(), self._limits))
             model = rethreshold(base, request.threshold, tested)
             if tested:
-                evaluation = Tested(model, tested.new, tested.scores).evaluation()
+                evaluation = Tested(model, tested.new).evaluation()
                 kept = self._evidence(evaluation, may_be_held_out=not model.training.threshold_goal)
             self._publish(model, request.promote, parent=version, tested=kept)
 
@@ -142,7 +154,7 @@ class _Task:
 
     def _cross_validate(self) -> None:
         request = schemas.CrossValidationRequest(**self._body)
-        validation = validate(self._table(), request, self._limits, self._progress)
+        validation = validate(self._table, request, self._limits, self._progress)
         result = summarize(validation).model_dump()
         with (
             self._with_predictions(validation, {}) as finish,
@@ -208,15 +220,30 @@ class _Task:
             verdict = against(live, limits=self._limits, progress=judging)
         return Promoted(live_version=version, **dict(verdict))
 
+    @cached_property
     def _table(self) -> Table:
-        return self._backend.datasets.open_table(self._lease.job["table_file"])
+        table = self._backend.datasets.open_table(self._lease.job["table_file"])
+        return replace(table, reopen=self._original if self._lease.job["original_file"] else None)
+
+    @contextmanager
+    def _original(self) -> Iterator[OpenFile]:
+        with self._backend.datasets.open_file(self._lease.job["original_file"]) as file:
+            yield OpenFile(file, FileOptions(**self._file_options))
 
     def _labelled_rows(self) -> OpenFile | Table:
         """The dataset's file as it was sent. A job that was queued without it names the table."""
-        if self._file_options is None:
-            return self._table()
-        file = self._backend.datasets.open_file(self._lease.job["table_file"])
-        return OpenFile(self._open_files.enter_context(file), FileOptions(**self._file_options))
+        has_file = self._lease.job["original_file"]
+        return self._held.enter_context(self._original()) if has_file else self._table
+
+    def _reserve(self, recipe: Recipe | None = None) -> None:
+        """Waits for the memory to train by `recipe`, or else to hold the job's rows."""
+        wanted = _BYTES_A_JOB + _ROW_GROWTH * len(self._lease.job["request"])
+        if recipe:
+            wanted = training_bytes(self._table, recipe)
+        elif self._lease.job["table_file"]:
+            wanted += _CELL_BYTES * self._table.all_rows * (len(self._table.profile.columns) + 4)
+        waiting = partial(self._lease.progress, 0, ())
+        self._held.enter_context(self._backend.budget.reserved_for_job(wanted, waiting))
 
     def _load(self, version: int | None) -> tuple[int, Model]:
         located = self._backend.models.locate(self._name, version)
@@ -241,7 +268,7 @@ class _Task:
         self, validation: Validation | None, more: dict[str, Any]
     ) -> Iterator[Finish]:
         """Stores the held-out predictions as the job's file. `more` is added to its result."""
-        if not validation:
+        if not validation or validation.held_out.examples.table.is_sample:
             yield lambda connection, result: self._lease.succeed(connection, result | more)
             return
         with self._backend.ledger.draft("csv") as draft:

@@ -12,7 +12,6 @@ from typing import IO, Any, TypeVar
 import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
@@ -25,6 +24,7 @@ Result = TypeVar("Result")
 _WRITE_BYTES = 2 << 20
 _FORM_OVERHEAD = 4096
 _FIELDS = 100
+_SMALL_BODY, _PARSED_GROWTH, _PACKING = 1 << 19, 8, 1_000
 
 
 def _too_large(code: str, limit: int) -> LimitError:
@@ -48,6 +48,14 @@ def _limited(request: Request, limit: int, code: str, slack: int = 0) -> Receive
         return message
 
     return receive
+
+
+def memory_for_body(request: Request, limit: int) -> int:
+    """What parsing it may take, from its head. 0 for one so small that it need not wait."""
+    headers = request.scope["state"]["headers"]
+    size = min(int(headers.get(b"content-length", limit)), limit)
+    size = min(size * _PACKING, limit) if b"content-encoding" in headers else size
+    return _PARSED_GROWTH * size if size > _SMALL_BODY else 0
 
 
 async def read_body(request: Request, limit: int) -> bytes:
@@ -102,8 +110,10 @@ class JsonRoute(APIRoute):
 
         async def read_first(request: Request) -> Response:
             settings: Settings = request.app.state.settings
-            body = await read_body(request, settings.max_json_bytes)
-            value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
+            wanted = memory_for_body(request, settings.max_json_bytes)
+            async with request.app.state.context.budget.reserved(wanted):
+                body = await read_body(request, settings.max_json_bytes)
+                value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
             if isinstance(value, dict) and len(value) > _FIELDS:
                 raise InputError("unknown_field", "The body has too many fields. See /docs.")
             others = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
@@ -169,16 +179,3 @@ async def receive_file(
             raise _too_large(code, limit)
         given = {name: str(form[name]) for name in fields if form.get(name)}
         yield Upload(part.file, part.filename or "", given, part.content_type or "")
-
-
-# Reading a large table uses every core and several times its size, so they take turns.
-_large_files = asyncio.Semaphore(2)
-
-
-async def process_file(upload: Upload, work: Callable[[], Result]) -> Result:
-    upload.file.seek(0)
-    is_packed = upload.file.read(2) == b"\x1f\x8b"
-    if upload.file.seek(0, 2) < (100_000 if is_packed else 8 << 20):
-        return await run_in_threadpool(work)
-    async with _large_files:
-        return await run_in_threadpool(work)

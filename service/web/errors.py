@@ -49,12 +49,24 @@ def invalid_request(errors: Sequence[Any]) -> InputError:
             return InputError("unknown_field", f"This route takes no {quoted(place)}. See /docs.")
         reason = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
         reasons.setdefault(place or "The body", []).append(reason[0].lower() + reason[1:])
+    # Of a union, only the branch that the value's shape fits has anything to say.
+    reasons = {
+        place: why
+        for place, why in reasons.items()
+        if not any(x.startswith(f"{place}.") for x in reasons)
+    }
     sentences = [f"{place}: {', or '.join(dict.fromkeys(why))}." for place, why in reasons.items()]
     return InputError("invalid_request", " ".join(sentences[:5]))
 
 
 def _is_union_branch(step: str) -> bool:
-    return "[" in step or step.removeprefix("constrained-") in ("str", "int", "float", "bool")
+    return "[" in step or step.removeprefix("constrained-") in (
+        "str",
+        "int",
+        "float",
+        "bool",
+        "Goal",
+    )
 
 
 def error_response(error: Exception, path: str) -> Response:

@@ -1,13 +1,14 @@
 """Prometheus metrics. Every label takes a bounded set of values."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
 from sqlalchemy.exc import SQLAlchemyError
 
+from linclf.inputs.values import Notice
 from service.storage.database import Row
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -46,14 +47,14 @@ class Metrics:
         requests.inc()
         latency.observe(seconds)
 
-    def count_rows(self, model: str, rows: int, unseen: int) -> None:
+    def count_rows(self, model: str, rows: int, notices: Sequence[Notice]) -> None:
         if model not in self._by_model:
             model = model if len(self._by_model) < _NAMED_MODELS else "(other)"
             self._by_model[model] = self._rows.labels(model), self._unseen.labels(model)
         predicted, unknown = self._by_model[model]
         predicted.inc(rows)
-        if unseen:
-            unknown.inc(unseen)
+        if notices:
+            unknown.inc(sum(notice.count for notice in notices if notice.is_unseen))
 
     def collect(self) -> Iterator[Any]:
         """Jobs and drift are read from the database, so every replica reports the same."""

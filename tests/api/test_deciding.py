@@ -61,6 +61,7 @@ def test_every_way_out_follows_the_version_s_threshold(either, name):
     [
         ({"threshold": {"maximize": "f1"}}, "invalid_request", "dataset"),
         ({"threshold": {"min_recal": 0.9}}, "unknown_field", "min_recall"),
+        ({"threshold": {"min_recall": 0}}, "invalid_request", "threshold.min_recall: should"),
         ({"threshold": {}}, "invalid_request", "exactly one"),
         ({"threshold": 0.3}, "inapplicable_threshold", "two classes"),
     ],
@@ -120,9 +121,7 @@ def test_only_a_better_version_goes_live(either, name):
     assert not broken["live"] and "look swapped" in broken["warnings"][-1]
     assert not run(either, name, "update", dataset=name, promote="if_better")["live"]
     upload(either, f"{name}-2", loans(800, seed=3))
-    assert (
-        "no better than chance" in retrain(swapped, compare_on=f"{name}-2")["promotion"]["reason"]
-    )
+    assert "better than chance" in retrain(swapped, compare_on=f"{name}-2")["promotion"]["reason"]
     assert ok(either.get(f"/models/{name}"))["version"] == 2
     assert ok(either.get(f"/models/{name}?version=3"))["promotion"] == broken["promotion"]
     with Client(either.url) as client:

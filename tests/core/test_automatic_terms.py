@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import linclf
 from linclf import InputError, Recipe, threads
-from linclf.learning.additive import AdditiveObjective, BinnedRows, Component
+from linclf.learning.additive import AdditiveObjective, BinnedRows, Component, table_codes
 from linclf.model import npz
 from linclf.model.explain import explain_weights
 from linclf.model.onnx_export import to_onnx
@@ -251,7 +251,9 @@ def test_the_additive_gradient_agrees_with_finite_differences(classes):
     ]
     rows = BinnedRows.of(np.arange(60, dtype=np.int32) % classes, random.random(60) + 0.5, classes)
     rows = replace(rows, offsets=random.normal(size=(1, len(rows.prior), 60)))
-    objective = AdditiveObjective(components, bins.get, rows)
+    objective = AdditiveObjective(
+        components, table_codes(components, bins.get, len(rows.labels)), rows
+    )
     weights = random.normal(0, 0.3, (len(objective.slopes), 15))
     gradient = objective.at(weights)[1]
     for at in np.ndindex(weights.shape):

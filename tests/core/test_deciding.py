@@ -18,6 +18,7 @@ from linclf.workflows.influence import Answers
 from linclf.workflows.metrics import measure
 from linclf.workflows.promotion import challenge_update
 from linclf.workflows.thresholds import choose_threshold
+from tests.support.tables import blobs
 
 LOGISTIC = Decision(gives_probabilities=True)
 METRICS = ["accuracy", "balanced_accuracy", "macro_f1", "roc_auc", "average_precision"]
@@ -133,6 +134,7 @@ def test_evaluate_counts_the_rows_that_the_model_trained_on(tmp_path):
     assert seen.rows_trained_on == 120 and "trained on 120 of these 420" in seen.warnings[-1]
     assert (fresh.rows_trained_on, fresh.warnings) == (0, [])
     assert linclf.evaluate(linclf.update(model, new[:40]), new).rows_trained_on == 40
+    assert "already learned from 50" in linclf.update(model, old[:50]).training.warnings[0]
 
 
 @pytest.mark.parametrize("values", [2, 4, 7, 12])
@@ -235,6 +237,29 @@ def test_broken_labels_do_not_replace_a_good_model(fault, seed):
     assert not linclf.challenge(live, table, Recipe(target="y")).promoted
     if fault != "renamed":
         assert not challenge_update(live, live, table).promoted
+
+
+def test_labels_that_are_wrong_by_a_rule_do_not_either():
+    live, table, recipe = fitted(loans(2_000)), loans(3_000, seed=1), Recipe(target="y")
+    failed_join = table.assign(y=table.y.where(table.d > 0, "no"))
+    assert "look lost" in linclf.challenge(live, failed_join, recipe).reason
+    assert "look lost" in challenge_update(live, live, failed_join).reason
+    copied = table.assign(y=np.where(table.d > 0.75, "yes", "no"))
+    assert "gives the answer away" in linclf.challenge(live, copied, recipe).reason
+    X, y = blobs(1_500, 12, 6)
+    many = pd.DataFrame(X).assign(y=y)
+    swapped = many[300:].replace({"y": {0: 1, 1: 0}})
+    assert "look swapped" in linclf.challenge(fitted(many[:300]), swapped, recipe).reason
+
+
+def test_a_recipe_that_forgets_the_groups_does_not_win_by_that():
+    visits = (
+        loans(400).assign(patient=[f"p{at}" for at in range(400)]).loc[np.arange(400).repeat(8)]
+    )
+    visits["d"] += np.random.default_rng(0).normal(0, 0.001, len(visits))
+    live = fitted(visits[:1_600], group_by="patient")
+    # Twice the patients gain a little. Knowing each by heart would gain all that is left.
+    assert linclf.challenge(live, visits, Recipe(target="y")).difference < 0.1
 
 
 def test_a_better_model_wins_and_says_on_which_rows():

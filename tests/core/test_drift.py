@@ -103,6 +103,28 @@ def test_later_dates_are_no_drift_but_blank_ones_are():
     assert linclf.drift(model, frame[:500].assign(day=None)).features[0].change == "blank"
 
 
+def test_dates_that_lose_their_time_of_day_are_stuck():
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(4_000) * 67, "min")
+    frame = applications(4_000).assign(when=times.astype(str))
+    frame["y"] |= times.hour > 17
+    model, later = fitted(frame[:3_000]), frame[3_000:]
+    assert linclf.drift(model, later).status == "ok"
+    assert "no time of day" in linclf.drift(model, later.assign(when=later.when.str[:10])).detail
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [(0, "at 0 in"), (-9e9, "below"), (999_999, "between")]
+)
+def test_a_stuck_value_is_named_as_closely_as_it_is_known(model, value, words):
+    assert f"stuck {words}" in linclf.drift(model, applications(300).assign(amount=value)).detail
+
+
+def test_an_update_of_one_row_leaves_training_s_labels_as_they_were(model):
+    rows = applications(300, seed=1)
+    before, after = (linclf.drift(x, rows).labels for x in (model, linclf.update(model, rows[:1])))
+    assert after[0].training == pytest.approx(before[0].training, abs=0.001)
+
+
 def test_text_drifts_by_its_words_or_by_its_subjects():
     model, fresh = fitted(messages(600)), messages(2_000, seed=1)
     assert linclf.drift(model, fresh).status == "ok"

@@ -8,9 +8,15 @@ import numpy as np
 from linclf.arrays import Floats, Ints, seeded_rows
 from linclf.inputs.base import Input
 from linclf.inputs.values import Columns
-from linclf.learning.additive import AdditiveFit, AdditiveObjective, BinnedRows, Bins, Table
+from linclf.learning.additive import (
+    AdditiveFit,
+    AdditiveObjective,
+    BinnedRows,
+    Bins,
+    Table,
+)
 from linclf.terms.auto.grids import Grid, Resolution
-from linclf.terms.auto.search import Search, table_bins
+from linclf.terms.auto.search import Search, codes_of
 from linclf.terms.auto.texts import Folds, model_of_useful_texts
 from linclf.terms.candidates import Candidate, Numbering, find_candidates
 from linclf.terms.curves import Curve, Curves
@@ -82,6 +88,7 @@ class AutomaticTerms:
         if self._text and is_optional and self._search.factor_significance[0] < _SIGNIFICANT:
             self._text = None
             self._run_search(all_bins, rows, wishes, after_step)
+        self._given: AdditiveObjective | None = None
         self._kinds: dict[Table, set[str]] = {}
         for component in self._search.components:
             self._kinds.setdefault(component.table, set()).add(component.kind)
@@ -156,23 +163,32 @@ class AutomaticTerms:
         ]
         return Pairs(axes=axes, pairs=[(paired.index(a), paired.index(b)) for a, b in tables])
 
-    def _objective(self, bins: Sequence[Bins], rows: BinnedRows) -> AdditiveObjective:
-        return AdditiveObjective(
-            self._search.components, lambda table: table_bins(table, self._grids, bins), rows
-        )
+    def _codes(self, bins: Sequence[Bins], rows: int) -> Bins:
+        return codes_of(self._search.components, self._grids, bins, rows)
+
+    def codes(self, columns: Columns) -> Bins:
+        pairs = zip(self._grids, self._candidates, strict=True)
+        bins = [grid.bins(candidate.values(columns)) for grid, candidate in pairs]
+        return self._codes(bins, len(columns))
+
+    def use_rows(self, codes: Bins, labels: Ints, weights: Floats, room: Floats) -> None:
+        """In place of its own, for the next final fit. Not for terms with text."""
+        offsets = np.empty((0, len(self._rows.prior), len(labels)))
+        rows = replace(self._rows, labels=labels, weights=weights, offsets=offsets)
+        self._bins, self._given = [], AdditiveObjective(self._search.components, codes, rows, room)
 
     def final_fit(self) -> AdditiveFit:
         """On all the rows, from where the search ended."""
-        return AdditiveFit(self._objective(self._bins, self._rows), self._search.tail)
+        objective = self._given or AdditiveObjective(
+            self._search.components, self._codes(self._bins, len(self._rows.labels)), self._rows
+        )
+        return AdditiveFit(objective, self._search.tail)
 
     def objective_on(self, columns: Columns, rows: BinnedRows) -> AdditiveObjective:
         """For rows that were held out."""
         offsets = self._text.scores(columns).T[None].copy() if self._text else rows.offsets
         rows = replace(rows, prior=self._rows.prior, offsets=offsets)
-        pairs = zip(self._grids, self._candidates, strict=True)
-        return self._objective(
-            [grid.bins(candidate.values(columns)) for grid, candidate in pairs], rows
-        )
+        return AdditiveObjective(self._search.components, self.codes(columns), rows)
 
     def coefficients(self, fit: AdditiveFit) -> Floats:
         """(neurons, the encoder's width + 1)."""

@@ -13,6 +13,7 @@ from linclf.learning.additive import (
     Bins,
     Component,
     Table,
+    table_codes,
 )
 from linclf.terms.auto import evidence
 from linclf.terms.auto.grids import Grid
@@ -27,7 +28,13 @@ _MOST_STEEPENING = 20
 _BENDING = 2.0  # in standard deviations
 
 
-def table_bins(table: Table, grids: Sequence[Grid], bins: Sequence[Bins]) -> Bins:
+def codes_of(
+    components: Sequence[Component], grids: Sequence[Grid], bins: Sequence[Bins], rows: int
+) -> Bins:
+    return table_codes(components, lambda table: _table_bins(table, grids, bins), rows)
+
+
+def _table_bins(table: Table, grids: Sequence[Grid], bins: Sequence[Bins]) -> Bins:
     if len(table) == 1:
         return bins[table[0]]
     first, second = (grids[at].side.bin_of for at in table)
@@ -98,7 +105,9 @@ class Search:
 
     def objective(self, components: Sequence[Component]) -> AdditiveObjective:
         return AdditiveObjective(
-            components, lambda table: table_bins(table, self._grids, self._bins), self._rows
+            components,
+            codes_of(components, self._grids, self._bins, len(self._rows.labels)),
+            self._rows,
         )
 
     def _fit(self, components: Sequence[Component]) -> AdditiveFit:

@@ -32,6 +32,13 @@ def upgrade() -> None:
     op.add_column("models", Column("live_since", Double))
     op.add_column("versions", Column("held_out", Text))
     op.add_column("jobs", Column("result_file", Text))
+    op.add_column("jobs", Column("original_file", Text))
+    op.create_table(
+        "readings",
+        Column("name", Text, primary_key=True),
+        Column("progress", Double, nullable=False),
+        Column("shown_at", Double, nullable=False),
+    )
     op.create_table(
         "evaluations",
         *_of_version(),

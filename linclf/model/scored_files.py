@@ -1,0 +1,118 @@
+"""A scored file's bytes: Parquet or Arrow as it came, and CSV for any other."""
+
+import codecs
+from collections.abc import Collection
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from linclf.arrays import Floats
+from linclf.model.model import REASONS, Model, Prediction
+from linclf.tables.formats.columnar import Columnar
+from linclf.tables.layout import Layout
+from linclf.tables.names import column_names
+from linclf.tables.writer import defused, number_cells, to_csv
+
+
+def number_names(spellings: list[str], include: Collection[str]) -> list[str]:
+    """Of the columns of scores, and then those of probabilities."""
+    names = []
+    if "scores" in include:
+        names += ["score"] if len(spellings) == 2 else [f"score_{label}" for label in spellings]
+    if "probabilities" in include:
+        names += [f"probability_{label}" for label in spellings]
+    return names
+
+
+def added_names(model: Model, include: Collection[str], taken: list[str]) -> list[str]:
+    names = ["prediction", *number_names(model.description.origin.spellings, include)]
+    if "reasons" in include:
+        names += [f"reason_{at + 1}" for at in range(min(REASONS, len(model.features)))]
+        names += ["words"] * model.reads_text
+    return column_names([*taken, *names])[len(taken) :]
+
+
+def _added(prediction: Prediction, include: Collection[str]) -> tuple[list[Floats], list[pa.Array]]:
+    """The columns of numbers after the label, and then those of text."""
+    numbers = [*prediction.scores.T] if "scores" in include else []
+    if "probabilities" in include:
+        numbers += [*prediction.probabilities.T]
+    reasons = prediction.reasons.T.tolist() if "reasons" in include else []
+    if reasons and prediction.model.reads_text:
+        reasons.append([" | ".join(x["word"] for x in words) for words in prediction.words])
+    return numbers, [pa.array(names, pa.string()) for names in reasons]
+
+
+class CsvWriter:
+    """In the file's own separator and decimal mark."""
+
+    def __init__(
+        self, out: IO[bytes], model: Model, include: Collection[str], layout: Layout, at: list[int]
+    ) -> None:
+        """`at` has each input's position among the file's columns."""
+        self._out, self._include, self._format, self._positions = out, include, layout.format, at
+        self._labels = defused(pa.array(model.description.origin.spellings))
+        self._numbers = {at[own] for own, x in enumerate(model.reader.inputs) if x.takes_numbers}
+        if layout.format.encoding != "utf-8" or layout.format.sheet:
+            # Such files come from Excel, which reads UTF-8 as such only behind this mark.
+            out.write(codecs.BOM_UTF8)
+        if layout.format.header:
+            names = [*layout.header_cells, *added_names(model, include, layout.names)]
+            out.write(to_csv([defused(pa.array([x])) for x in names], layout.format.delimiter))
+
+    def encode(self, prediction: Prediction, cells: list[pa.Array], _record: Any) -> Any:
+        # A column of nothing but numbers holds no formula, and most columns are such.
+        values, safe = prediction.values, self._numbers
+        if values.may_have_gaps:
+            gaps = np.flatnonzero(np.isnan(values.matrix).any(axis=0))
+            safe = safe - {self._positions[at] for at in gaps}
+        numbers, texts = _added(prediction, self._include)
+        columns = [
+            *(column if at in safe else defused(column) for at, column in enumerate(cells)),
+            self._labels.take(prediction.chosen),
+            *(number_cells(column, self._format.decimal) for column in numbers),
+            *map(defused, texts),
+        ]
+        return to_csv(columns, self._format.delimiter)
+
+    def write(self, encoded: Any) -> None:
+        self._out.write(encoded)
+
+    def close(self) -> None:
+        self._out.flush()
+
+
+class ColumnarWriter:
+    """With the file's own columns and types, and the labels in theirs."""
+
+    def __init__(
+        self, out: IO[bytes], model: Model, include: Collection[str], file: Columnar
+    ) -> None:
+        self._out, self._include, self._schema = out, include, file.schema
+        self._is_parquet, self._labels = (
+            file.layout.format.type == "parquet",
+            pa.array(model.classes),
+        )
+        self._names = added_names(model, include, file.schema.names)
+        self._writer: Any = None
+
+    def encode(self, prediction: Prediction, _cells: list[pa.Array], record: Any) -> Any:
+        numbers, texts = _added(prediction, self._include)
+        added = [self._labels.take(prediction.chosen), *map(np.ascontiguousarray, numbers), *texts]
+        own = record.cast(self._schema).columns
+        names = [*self._schema.names, *self._names]
+        return pa.record_batch([*own, *added], names=names, metadata=self._schema.metadata)
+
+    def write(self, encoded: Any) -> None:
+        from pyarrow import parquet
+
+        if not self._writer:
+            start = parquet.ParquetWriter if self._is_parquet else pa.ipc.new_file
+            self._writer = start(self._out, encoded.schema)
+        self._writer.write_batch(encoded)
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+        self._out.flush()

@@ -1,0 +1,1 @@
+"""Files other than delimited text."""
