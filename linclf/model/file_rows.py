@@ -45,6 +45,7 @@ class Stretch:
     cells: list[pa.Array]
     place: Place
     record: pa.RecordBatch | None  # as a typed file has them
+    bare_lines: Callable[[int], pa.Array | None] = lambda _: None
 
     def __len__(self) -> int:
         return len(self.cells[0])
@@ -103,7 +104,9 @@ class FileRows:
         def run(batch: AnyBatch) -> tuple[list[Result], Stretch, AnyBatch, int]:
             cells, word = batch.cells(), self.layout.row_word.capitalize()
             record = getattr(batch, "record", None)
-            stretch = Stretch(cells, lambda row: f"{word} {batch.lines()[row]:,}", record)
+            stretch = Stretch(
+                cells, lambda row: f"{word} {batch.lines()[row]:,}", record, batch.bare_lines
+            )
             done = [work(stretch)] if 0 < len(stretch) <= self._most_rows else []
             return done, stretch, batch, batch.empty_rows(cells)
 

@@ -44,7 +44,7 @@ def score_file(
 
     def score(stretch: Stretch) -> tuple[Any, Prediction]:
         prediction = model.run(rows.values(stretch), threshold, strict)
-        return writer.encode(prediction, stretch.cells, stretch.record), prediction
+        return writer.encode(prediction, stretch), prediction
 
     count, notices = 0, list[Notice]()
     with closing(writer):

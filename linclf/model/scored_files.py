@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linclf.arrays import Floats
+from linclf.model.file_rows import Stretch
 from linclf.model.model import REASONS, Model, Prediction
 from linclf.tables.formats.columnar import Columnar
 from linclf.tables.layout import Layout
@@ -61,20 +62,23 @@ class CsvWriter:
             names = [*layout.header_cells, *added_names(model, include, layout.names)]
             out.write(to_csv([defused(pa.array([x])) for x in names], layout.format.delimiter))
 
-    def encode(self, prediction: Prediction, cells: list[pa.Array], _record: Any) -> Any:
+    def encode(self, prediction: Prediction, stretch: Stretch) -> Any:
         # A column of nothing but numbers holds no formula, and most columns are such.
         values, safe = prediction.values, self._numbers
         if values.may_have_gaps:
             gaps = np.flatnonzero(np.isnan(values.matrix).any(axis=0))
             safe = safe - {self._positions[at] for at in gaps}
         numbers, texts = _added(prediction, self._include)
+        own = [column if at in safe else defused(column) for at, column in enumerate(stretch.cells)]
+        is_unchanged = all(a is b or a.equals(b) for a, b in zip(own, stretch.cells, strict=True))
+        lines = stretch.bare_lines(len(stretch)) if is_unchanged else None
         columns = [
-            *(column if at in safe else defused(column) for at, column in enumerate(cells)),
+            *(own if lines is None else ()),
             self._labels.take(prediction.chosen),
             *(number_cells(column, self._format.decimal) for column in numbers),
             *map(defused, texts),
         ]
-        return to_csv(columns, self._format.delimiter)
+        return to_csv(columns, self._format.delimiter, lines)
 
     def write(self, encoded: Any) -> None:
         self._out.write(encoded)
@@ -97,10 +101,11 @@ class ColumnarWriter:
         self._names = added_names(model, include, file.schema.names)
         self._writer: Any = None
 
-    def encode(self, prediction: Prediction, _cells: list[pa.Array], record: Any) -> Any:
+    def encode(self, prediction: Prediction, stretch: Stretch) -> Any:
         numbers, texts = _added(prediction, self._include)
         added = [self._labels.take(prediction.chosen), *map(np.ascontiguousarray, numbers), *texts]
-        own = record.cast(self._schema).columns
+        assert stretch.record is not None
+        own = stretch.record.cast(self._schema).columns
         names = [*self._schema.names, *self._names]
         return pa.record_batch([*own, *added], names=names, metadata=self._schema.metadata)
 

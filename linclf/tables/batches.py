@@ -14,10 +14,11 @@ from linclf.errors import InputError, LimitError, counted
 from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record, is_blank
 from linclf.tables.header import used_width
 from linclf.tables.layout import Layout
+from linclf.tables.profile import WHITESPACE
 from linclf.tables.source import Source, count_lines
 from linclf.tables.summaries import ROWS_AFTER_TOTALS, summary_rows
 
-_BATCH_BYTES = 3 << 20
+_BATCH_BYTES = 4 << 20
 # Each column of each batch costs some Python, so wide tables take larger batches.
 _BYTES_A_COLUMN = 8 << 10
 # Database shells end their output so.
@@ -38,6 +39,7 @@ class Batch:
     is_last: bool
     is_first: bool
     skipped: dict[int, str] = field(default_factory=dict)
+    _is_regular: bool = False
 
     @property
     def _dialect(self) -> Dialect:
@@ -47,6 +49,7 @@ class Batch:
         """A string array for each column."""
         layout, count = self.layout, len(self.layout.names)
         columns, short = self._parse_regular(), {}
+        self._is_regular = columns is not None
         if columns is None:
             rows = list(self._rows())
             short = {line: cells for line, cells in rows if len(cells) < count}
@@ -62,6 +65,21 @@ class Batch:
         for line in sorted(short.keys() - self.skipped.keys()):
             raise self._ragged(line, short[line])
         return columns
+
+    def bare_lines(self, rows: int) -> pa.Array | None:
+        """Each of its `rows` as the file has it, if the cells need only be joined to give that."""
+        layout, text = self.layout, self.text[:-1] if self.text.endswith(b"\n\n") else self.text
+        marks = [b'"'] if layout.format.delimiter == "\t" else [b'"', b"\t"]
+        is_exact = layout.width == len(layout.names) > 1 and layout.format.delimiter != WHITESPACE
+        if not (is_exact and self._is_regular) or any(mark in text for mark in marks):
+            return None
+        text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 10) + 1
+        if len(ends) != rows or b"\r" in text:
+            return None
+        offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
+        lines = pa.Array.from_buffers(pa.binary(), rows, [None, offsets, pa.py_buffer(text)])
+        return pc.binary_slice(lines, 0, -1).view(pa.string())
 
     def lines(self) -> list[int]:
         """The line that each row of `cells` starts on."""

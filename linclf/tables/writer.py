@@ -31,9 +31,15 @@ def defused(cells: pa.Array) -> pa.Array:
     return pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
-def to_csv(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
-    """Quotes only the cells that need it, which Arrow's own writer cannot do."""
-    quoted = [_quoted(cells, delimiter) for cells in columns]
+def to_csv(
+    columns: Sequence[pa.Array], delimiter: str, before: pa.Array | None = None
+) -> pa.Buffer:
+    """Quotes only the cells that need it, which Arrow's own writer cannot do.
+
+    `before` has the start of each line, already joined.
+    """
+    quoted = [] if before is None else [before]
+    quoted += [_quoted(cells, delimiter) for cells in columns]
     quoted[-1] = pc.binary_join_element_wise(quoted[-1], "", "\n")
     lines = pc.binary_join_element_wise(*quoted, delimiter)
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py() or 0]

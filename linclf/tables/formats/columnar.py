@@ -33,6 +33,9 @@ class ColumnarBatch:
         with _refusing_damage():
             return [_cells(name, array) for name, array in _leaves(self.record)]
 
+    def bare_lines(self, rows: int) -> None:
+        return None
+
     def lines(self) -> range:
         return range(self.first_row, self.first_row + len(self.record))
 
