@@ -20,7 +20,9 @@ x-shared: &shared
     LINCLF_API_KEY: ${LINCLF_API_KEY:-}
     LINCLF_PREDICT_KEY: ${LINCLF_PREDICT_KEY:-}
     LINCLF_EMBEDDED_WORKER: "false"
-    LINCLF_DATABASE_URL: postgresql://linclf:${BACKING_PASSWORD:-linclf}@postgres/linclf
+    LINCLF_DATABASE_URL: postgresql://linclf@postgres/linclf
+    # Apart from the URL, so that it may hold any character.
+    PGPASSWORD: ${BACKING_PASSWORD:-linclf}
     LINCLF_STORAGE_URL: s3://linclf/files
     AWS_ENDPOINT_URL: http://s3:8333
     AWS_ACCESS_KEY_ID: linclf

@@ -1,6 +1,10 @@
 """Writes that survive a power cut."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -18,3 +22,24 @@ def sync_folder(folder: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """After a failure or a crash, `path` holds the old file or the new one, whole."""
+    target = Path(path).resolve()
+    if Path(path).exists() and not Path(path).is_file():
+        # A pipe or a device cannot be replaced, and so gets the bytes once they are whole.
+        with tempfile.TemporaryFile() as whole, Path(path).open("wb") as device:
+            yield whole
+            whole.seek(0)
+            shutil.copyfileobj(whole, device)
+        return
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        with (draft := Path(scratch, "draft")).open("w+b") as file:
+            yield file
+            sync_file(file)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    sync_folder(target.parent)

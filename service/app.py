@@ -1,5 +1,6 @@
 """The app factory."""
 
+import asyncio
 import gc
 import sys
 from collections.abc import AsyncIterator
@@ -47,7 +48,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         gc.freeze()
         processes.also_on_stop(lambda: setattr(context, "is_draining", True))
         context.recorder.start()
+        checking = asyncio.create_task(context.cache.keep_current())
         yield
+        checking.cancel()
         context.recorder.stop()
         context.helper.stop()
 

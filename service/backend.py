@@ -2,17 +2,16 @@
 
 import tempfile
 
-from sqlalchemy.exc import DBAPIError
-
 from service.budget import Budget, Role
 from service.datasets.store import DatasetStore
 from service.jobs.store import JobStore
 from service.models.store import ModelStore
 from service.monitoring.store import TrafficStore
-from service.settings import Settings, StartError
+from service.settings import Settings
 from service.storage.database import Database
 from service.storage.files import open_files
 from service.storage.ledger import Ledger
+from service.storage.reserve import Reserve
 from service.storage.schema import migrate
 
 
@@ -25,11 +24,9 @@ class Backend:
         tempfile.tempdir = str(scratch.absolute())
         self.settings, self.budget = settings, Budget(settings, role)
         self.database, self.files = Database(settings), open_files(settings)
-        try:
-            migrate(self.database, settings)
-        except DBAPIError as error:
-            raise StartError(f"The database cannot be opened: {error.orig}") from None
-        self.ledger = Ledger(self.database, self.files, scratch / "writing.lock")
+        migrate(self.database, settings)
+        self.ledger = Ledger(self.database, self.files, scratch)
+        self.reserve = Reserve(settings.data_dir / "reserve")
         self.datasets = DatasetStore(self.database, self.files, self.ledger, self.budget.limits)
         self.models = ModelStore(self.database, self.files, self.ledger)
         self.traffic = TrafficStore(self.database)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from linclf.errors import LinclfError
 from linclf.threads import CORES_VARIABLE
 from service import processes
 from service.budget import Role, affordable_cores
@@ -19,17 +20,19 @@ _FLAGS = {
     "serve": ("host", "port", "data_dir", "workers", "root_path", "embedded_worker"),
     "worker": ("data_dir",),
     "backup": ("data_dir",),
+    "restore": ("data_dir",),
 }
 _HELP = {
     "serve": "Run the API and a training worker",
     "worker": "Run a training worker alone",
-    "backup": "Copy the data folder, safely, while the service runs",
+    "backup": "Copy everything into a folder, safely, while the service runs",
+    "restore": "Load a backup into an empty database and its storage",
 }
 
 
 def main() -> None:
     arguments = vars(_parser().parse_args())
-    command, destination = arguments.pop("command"), arguments.pop("destination", None)
+    command, folder = arguments.pop("command"), arguments.pop("folder", None)
     # Through the environment, the flags reach every child process too.
     os.environ.update(
         {f"LINCLF_{k.upper()}": str(v) for k, v in arguments.items() if v is not None}
@@ -37,8 +40,8 @@ def main() -> None:
     try:
         settings = Settings()
         _prepare_process(settings, "worker" if command == "worker" else "api")
-        if command == "backup":
-            _back_up(settings, destination)
+        if folder:
+            _copy(settings, command, folder)
         elif command == "worker":
             _work(settings)
         else:
@@ -48,8 +51,21 @@ def main() -> None:
     except ValidationError as error:
         wrong = (f"LINCLF_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
         sys.exit("linclf: " + "; ".join(wrong))
-    except (StartError, OSError) as error:
-        sys.exit(f"linclf: {error}")
+    except Exception as error:
+        if not (reason := _one_line(error)):
+            raise
+        if command == "worker" and (files := processes.worker_files()):
+            files.report(reason)
+        sys.exit(f"linclf: {reason}")
+
+
+def _one_line(error: BaseException | None) -> str | None:
+    """For a failure that the operator can mend, whichever library has wrapped it."""
+    if isinstance(error, StartError | LinclfError | OSError):
+        return str(error)
+    if cause := getattr(error, "orig", None):
+        return f"The database cannot be opened: {str(cause).splitlines()[0]}"
+    return _one_line(error.__cause__ or error.__context__) if error else None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -66,8 +82,8 @@ def _parser() -> argparse.ArgumentParser:
                 action=argparse.BooleanOptionalAction if field.annotation is bool else "store",
                 help=f"{field.description} (default: {field.default or 'none'})",
             )
-        if command == "backup":
-            subparser.add_argument("destination", type=Path, help="A new or empty folder")
+        if command in ("backup", "restore"):
+            subparser.add_argument("folder", type=Path, help="The backup's own folder")
     return parser
 
 
@@ -86,8 +102,11 @@ def _prepare_process(settings: Settings, role: Role) -> None:
 
 def _work(settings: Settings) -> None:
     stopping = threading.Event()
+    files = processes.worker_files()
     if parent := processes.supervising_parent():
         processes.run_in_background(parent)
+        if files:
+            files.keep_pulsing()
         # Ctrl-C reaches the whole group, but the parent must finish its requests first.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -98,8 +117,9 @@ def _work(settings: Settings) -> None:
     def on_ready() -> None:
         for number in [signal.SIGTERM] if parent else [signal.SIGTERM, signal.SIGINT]:
             signal.signal(number, lambda *_: stopping.set())
-        if parent and (ready := processes.worker_ready_file()):
-            ready.touch()
+        if parent and files:
+            files.report("")
+            files.ready.touch()
 
     worker = Worker(Backend(settings, "worker"), run_task)
     warm_up()
@@ -109,9 +129,12 @@ def _work(settings: Settings) -> None:
     os._exit(0)
 
 
-def _back_up(settings: Settings, destination: Path) -> None:
-    from service.storage.backup import back_up
+def _copy(settings: Settings, command: str, folder: Path) -> None:
+    from service.storage.backup import back_up, restore
 
-    if lost := back_up(settings, destination):
-        sys.exit(f"linclf: backed up all but these files, which are missing: {', '.join(lost)}")
-    print(f"Backed up to {destination}. To restore: linclf serve --data-dir {destination}")
+    if lost := (back_up if command == "backup" else restore)(settings, folder):
+        sys.exit(f"linclf: copied all but these files, which are missing: {', '.join(lost)}")
+    if command == "backup":
+        print(f"Backed up to {folder}. Serve it with --data-dir, or load it with linclf restore.")
+    else:
+        print(f"Restored from {folder}.")

@@ -1,6 +1,5 @@
 """What a route needs from the running process."""
 
-import time
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -8,6 +7,7 @@ from fastapi import Depends, Request
 from linclf.model.model import Prediction
 from service.backend import Backend
 from service.models.cache import ModelCache, Served
+from service.monitoring.readiness import Readiness
 from service.monitoring.recorder import Recorder
 from service.web.helper import Helper
 from service.web.metrics import Metrics
@@ -17,11 +17,13 @@ class Context:
     def __init__(self, backend: Backend) -> None:
         self.backend, self.settings = backend, backend.settings
         self.budget = backend.budget
-        self.cache = ModelCache(backend.models, backend.budget.for_models)
+        self.cache = ModelCache(
+            backend.models, backend.budget.for_models, self.settings.outage_seconds
+        )
         self.metrics = Metrics(backend.jobs.counts, backend.traffic.verdicts)
         self.recorder = Recorder(backend.traffic)
         self.helper = Helper()
-        self.started_at = time.monotonic()
+        self.readiness = Readiness(backend)
         self.is_draining = False
 
     def observe(self, served: Served, prediction: Prediction) -> None:

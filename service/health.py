@@ -5,7 +5,8 @@ import sys
 from http.client import HTTPConnection
 
 if __name__ == "__main__":
-    connection = HTTPConnection("127.0.0.1", int(os.environ.get("LINCLF_PORT") or 8000), timeout=5)
+    port = os.environ.get("LINCLF_PORT", "")
+    connection = HTTPConnection("127.0.0.1", int(port) if port.isdigit() else 8000, timeout=5)
     connection.request("GET", "/readyz")
     answer = connection.getresponse()
     sys.exit(answer.status != 200 and answer.read().decode())

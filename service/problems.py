@@ -48,17 +48,23 @@ def to_problem(error: Exception) -> Problem:
     return Problem(title=title, status=status, code=known.code, detail=known.detail, **known.facts)
 
 
-def _explain(error: Exception) -> Refusal:
+def is_disk_full(error: Exception) -> bool:
     cause = getattr(error, "orig", None)
-    if (
+    return (
         getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         or getattr(cause, "sqlite_errorname", "") in ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
         or getattr(cause, "sqlstate", "") == "53100"
-    ):
+    )
+
+
+def _explain(error: Exception) -> Refusal:
+    cause = getattr(error, "orig", None)
+    if is_disk_full(error):
         log.error("The disk is full")
         detail = "The disk is full, so nothing was stored. Free some space and try again."
         return Refusal(507, "storage_full", detail)
-    if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+    is_cut = getattr(error, "connection_invalidated", False)
+    if is_cut or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
         log.error("The database cannot be reached (%s)", type(cause or error).__name__)
         detail = "The database cannot be reached. Try again shortly."
         return Refusal(503, "database_unavailable", detail, retry_after=2)

@@ -12,6 +12,8 @@ from service import processes
 from service.settings import Settings, StartError
 
 _MEMORY_FOLDER = Path("/dev/shm")
+# One call into a library may hold a healthy worker's interpreter for some seconds.
+_LEAST_FROZEN_SECONDS = 15
 
 
 def serve(settings: Settings) -> None:
@@ -28,18 +30,24 @@ def serve(settings: Settings) -> None:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
         if settings.embedded_worker:
             # First, so that it loads its kernels while this process loads the API.
-            os.environ[processes.READY_VARIABLE] = str(Path(scratch, "worker-ready"))
-            running.callback(processes.EmbeddedWorker().stop, settings.drain_seconds + 2)
+            os.environ[processes.WORKER_VARIABLE] = scratch
+            frozen_seconds = max(3 * settings.worker_timeout_seconds, _LEAST_FROZEN_SECONDS)
+            worker = processes.EmbeddedWorker(processes.WorkerFiles(Path(scratch)), frozen_seconds)
+            running.callback(worker.stop, settings.drain_seconds + 2)
         _announce(settings)
 
         import uvicorn
 
+        from service.web import connections
+
+        os.environ[connections.TIMEOUT_VARIABLE] = str(settings.client_timeout_seconds)
         uvicorn.run(
             "service.app:create_app",
             factory=True,
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http=connections.WatchedProtocol,
             ws="none",
             log_config=None,
             access_log=False,
@@ -80,5 +88,6 @@ def _announce(settings: Settings) -> None:
         log.info("Every request needs the key in LINCLF_API_KEY")
     else:
         key, file = generated_key(backend.database, settings), settings.data_dir / KEY_FILE
-        log.info("Requests from other machines need the API key %s (kept in %s)", key, file)
-    backend.database.engine.dispose()
+        log.info("Other users, machines and proxies need the API key %s (kept in %s)", key, file)
+    backend.reserve.fill()
+    backend.database.close()

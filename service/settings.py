@@ -1,7 +1,9 @@
 """Every setting. Each is read from the environment as LINCLF_ and its name in capitals."""
 
+import re
 from pathlib import Path
 from typing import Literal
+from urllib.parse import quote, unquote
 
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -39,6 +41,8 @@ class Settings(BaseSettings, Limits):
     worker_timeout_seconds: float = Field(default=6, ge=1)
     job_retention_days: float = Field(default=30, gt=0)
     traffic_retention_days: float = Field(default=30, ge=1, le=10_000)
+    outage_seconds: float = Field(default=900, ge=0)
+    client_timeout_seconds: float = Field(default=30, ge=1)
     drain_seconds: int = Field(default=20, ge=1)
 
     log_format: Literal["text", "json"] = "text"
@@ -47,7 +51,17 @@ class Settings(BaseSettings, Limits):
     @field_validator("root_path")
     @classmethod
     def _without_final_slash(cls, path: str) -> str:
+        if re.match(r"/(models|datasets|jobs|v2|static|docs|metrics|cross-validations)(/|$)", path):
+            raise ValueError(
+                "it starts as one of linclf's own routes does; use another, such as /ml"
+            )
         return path.rstrip("/")
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, port: object) -> object:
+        """Kubernetes sets LINCLF_PORT to an address wherever a Service is named linclf."""
+        return 8000 if str(port).startswith("tcp://") else port
 
     @field_validator("database_url")
     @classmethod
@@ -57,7 +71,11 @@ class Settings(BaseSettings, Limits):
         scheme, _, rest = url.get_secret_value().partition("://")
         if scheme.partition("+")[0] not in ("postgres", "postgresql"):
             raise ValueError("use a postgresql:// address, or leave it unset for SQLite")
-        return SecretStr(f"postgresql+psycopg://{rest}")
+        # People paste a password as it is, with marks that libpq would take for the URL's own.
+        if given := re.fullmatch(r"([^:/@]*):((?:(?!\?\w+=).)*)@(.*)", rest):
+            rest = f"{given[1]}:{quote(unquote(given[2]), safe='')}@{given[3]}"
+        place, mark, query = rest.partition("?")
+        return SecretStr(f"postgresql://{place}{mark}{query.replace('+', '%20')}")
 
 
 class StartError(Exception):

@@ -40,10 +40,11 @@ def cut_to(shown, actual):
     return actual
 
 
-def run_shell(code):
+def run_shell(code, expects_refusal):
     folders = [Path(sys.executable).parent, *(Path(program(x)).parent for x in ("curl", "jq"))]
     path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     env = os.environ | {"PATH": path, "no_proxy": "*"}
+    code = code if expects_refusal else f'curl() {{ command curl --fail-with-body "$@"; }}\n{code}'
     return subprocess.check_output(["bash", "-eo", "pipefail", "-c", code], env=env, text=True)
 
 
@@ -68,7 +69,12 @@ def test_the_examples_print_what_the_page_shows(page, servers, tmp_path, monkeyp
         if example["elsewhere"]:
             assert (ROOT / example["elsewhere"]).exists()
             continue
-        printed = run_shell(code) if example["language"] == "sh" else run_python(code, variables)
+        is_refusal = bool(re.search(r'"(code|error)": *["{]|"status": *4', shown or ""))
+        printed = (
+            run_shell(code, is_refusal)
+            if example["language"] == "sh"
+            else run_python(code, variables)
+        )
         if example["kind"] == "json":
             assert cut_to(json.loads(shown), json.loads(printed)) == json.loads(shown), code
         elif shown:

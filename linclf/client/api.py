@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -12,7 +12,8 @@ from urllib.parse import quote
 import orjson
 
 from linclf.client import rows as convert
-from linclf.client.transport import ApiError, Transport
+from linclf.client.transport import ApiError, Transport, parsed
+from linclf.durable import replacing
 from linclf.errors import InputError, LinclfError
 
 Document = dict[str, Any]
@@ -117,9 +118,8 @@ class Client:
             "/cross-validations", None, {"dataset": dataset, "target": target, **recipe}
         )
         if predictions:
-            Path(predictions).write_bytes(
-                self._fetch(_path("jobs", job["id"], "/predictions"), None, {})
-            )
+            with replacing(predictions) as out:
+                self._send("GET", _path("jobs", job["id"], "/predictions"), into=out)
         return dict(job["result"])
 
     def update(
@@ -208,11 +208,13 @@ class Client:
         self, name: str, source: FilePath, destination: FilePath, **options: Any
     ) -> list[str]:
         """Scores a file of any size into another. Returns the warnings."""
-        with Path(source).open("rb") as file:
-            path = _path("models", name, "/predict-csv")
-            response = self._send("POST", path, files={"file": file}, params=options, stream=True)
-        with closing(response), Path(destination).open("wb") as out:
-            out.writelines(response.iter_bytes())
+        path = _path("models", name, "/predict-csv")
+        with Path(source).open("rb") as file, replacing(destination) as out:
+            response = self._send("POST", path, files={"file": file}, params=options, into=out)
+            if "x-warnings" not in response.headers:
+                raise ApiError(
+                    "http_error", "The answer is not from linclf.", status=response.status_code
+                )
         return list(orjson.loads(response.headers["x-warnings"]))
 
     def models(self) -> list[Document]:
@@ -277,7 +279,7 @@ class Client:
         self._send("DELETE", _path("models", name, ending), repeatable=False)
 
     def _json(self, method: str, path: str, **options: Any) -> Document:
-        document: Document = orjson.loads(self._send(method, path, **options).content)
+        document: Document = parsed(self._send(method, path, **options))
         return document
 
     def _read(self, name: str, ending: str, version: int | None) -> Document:
@@ -288,7 +290,8 @@ class Client:
             query = {"format": suffix} | query
         content = self._send("GET", route, params=query).content
         if path:
-            Path(path).write_bytes(content)
+            with replacing(path) as out:
+                out.write(content)
         return content
 
     def _pages(self, path: str) -> Iterator[Document]:

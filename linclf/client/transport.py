@@ -1,9 +1,11 @@
 """Requests, their errors, and the retries that are safe."""
 
 import time
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 import httpx
+import orjson
 
 from linclf.errors import LinclfError
 
@@ -30,10 +32,17 @@ class Transport:
     def __init__(self, url: str, api_key: str | None, timeout: float, retries: int) -> None:
         url = url if "://" in url else f"http://{url}"
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        # A proxy from the environment cannot reach this machine's own server.
-        direct = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}
         timeouts = httpx.Timeout(timeout, connect=10)
-        self.http = httpx.Client(base_url=url, headers=headers, timeout=timeouts, mounts=direct)
+        try:
+            is_local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
+            # A proxy cannot reach this machine's own server. Given a transport, httpx seeks none.
+            direct = httpx.HTTPTransport() if is_local else None
+            self.http = httpx.Client(
+                base_url=url, headers=headers, timeout=timeouts, transport=direct
+            )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            detail = f"The URL, the key or a proxy variable cannot be used: {error}"
+            raise ConnectionFailed("connection_failed", detail) from error
         self._retries = retries
 
     def send(
@@ -42,28 +51,34 @@ class Transport:
         path: str,
         *,
         repeatable: bool = True,
-        stream: bool = False,
+        into: IO[bytes] | None = None,
         **options: Any,
     ) -> httpx.Response:
-        """A request that is not `repeatable` is sent again only if it cannot have arrived."""
+        """A request that is not `repeatable` is sent again only if it cannot have arrived.
+
+        With `into`, the body goes there and not into the response.
+        """
         given = options.get("params", {})
         options["params"] = {name: value for name, value in given.items() if value is not None}
         attempt = 0
         while True:
             pause, failure = 0.25 * 2**attempt, None
             try:
-                response = self.http.send(
-                    self.http.build_request(method, path, **options), stream=stream
-                )
+                with self.http.stream(method, path, **options) as response:
+                    if into and response.is_success:
+                        into.seek(0)
+                        into.truncate()
+                        into.writelines(response.iter_bytes())
+                    else:
+                        response.read()
                 if response.is_success:
                     return response
                 failure = _error_of(response)
-                # A job that failed stays failed, however often it is asked for.
-                is_passing = "retry_after" in failure.facts and "job" not in failure.facts
+                is_temporary = "retry_after" in failure.facts
                 is_gateway = failure.code == "http_error" and failure.status in (502, 503, 504)
-                may_retry = (repeatable and (is_passing or is_gateway)) or failure.status == 429
+                may_retry = (repeatable and (is_temporary or is_gateway)) or failure.status == 429
                 pause = failure.facts.get("retry_after", pause)
-            except httpx.TransportError as error:
+            except httpx.RequestError as error:
                 may_retry = repeatable or isinstance(
                     error, httpx.ConnectError | httpx.ConnectTimeout
                 )
@@ -76,9 +91,21 @@ class Transport:
             time.sleep(min(pause, _LONGEST_PAUSE))
 
 
+def parsed(response: httpx.Response) -> Any:
+    try:
+        return orjson.loads(response.content)
+    except ValueError:
+        raise _not_from_linclf(response) from None
+
+
 def _error_of(response: httpx.Response) -> ApiError:
-    response.read()
-    if response.headers.get("content-type") == "application/problem+json":
-        return ApiError.of(response.json())
+    # A gateway may answer with a problem document of its own, which has no `code`.
+    with suppress(ValueError, TypeError):
+        if response.headers.get("content-type") == "application/problem+json":
+            return ApiError.of(response.json() | {"status": response.status_code})
+    return _not_from_linclf(response)
+
+
+def _not_from_linclf(response: httpx.Response) -> ApiError:
     detail = f"{response.status_code} {response.reason_phrase}, not from linclf. Check the URL."
     return ApiError("http_error", detail, status=response.status_code)

@@ -3,6 +3,8 @@
 import sys
 import warnings
 from dataclasses import fields
+from functools import partial
+from inspect import signature
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -53,6 +55,37 @@ class Classifier:
 
         own = {"classifier_tags": ClassifierTags(), "input_tags": InputTags(**self._takes)}
         return Tags("classifier", TargetTags(required=True), **own)
+
+    def get_metadata_routing(self) -> Any:
+        """As for scikit-learn's own: passing `sample_weight` is an error until it is asked for."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in filter(partial(hasattr, self), ("fit", "partial_fit", "score")):
+            names = signature(getattr(self, method)).parameters.keys() - {"X", "y"}
+            wanted = vars(self).get("_metadata_request")
+            for name in names:
+                alias = getattr(wanted, method).requests.get(name) if wanted else None
+                getattr(request, method).add_request(param=name, alias=alias)
+        return request
+
+    def set_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("fit", aliases)
+
+    def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("partial_fit", aliases)
+
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        return self._request("score", aliases)
+
+    def _request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
+        # `clone` copies the attribute of this name.
+        self._metadata_request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            if name not in getattr(self._metadata_request, method).requests:
+                raise TypeError(f"{method} takes no {name!r}.")
+            getattr(self._metadata_request, method).add_request(param=name, alias=alias)
+        return self
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):

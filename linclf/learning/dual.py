@@ -9,12 +9,12 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
 from linclf.arrays import Floats, Ints
 from linclf.learning import kernels
 from linclf.learning.blocks import Sparse
-from linclf.learning.kernels import OPTIONS
+from linclf.learning.compiling import compiled, inlined
 
 _SINGLES, _ORDER = types.float32[:, ::1], types.int32[::1]
 _ROWS = types.int64[::1], _ORDER, types.float32[::1]
@@ -26,7 +26,7 @@ _NEGLIGIBLE_MOVE = 0.01
 _AVERAGED_PASSES = 3
 
 
-@njit(forceinline=True, **OPTIONS)
+@inlined
 def _score(weights: Any, starts: Ints, columns: Ints, values: Any, i: int, z: Any) -> None:
     entries = range(np.uint64(starts[i]), np.uint64(starts[i + 1]))
     for k in range(len(z)):
@@ -43,13 +43,13 @@ def _score(weights: Any, starts: Ints, columns: Ints, values: Any, i: int, z: An
             z[k] += value * weights[column, k]
 
 
-@njit((_SINGLES, *_ROWS, _ORDER, _SINGLES), **OPTIONS)
+@compiled((_SINGLES, *_ROWS, _ORDER, _SINGLES))
 def _scores(weights: Any, starts: Ints, columns: Ints, values: Any, rows: Ints, z: Any) -> None:
     for at in range(len(rows)):
         _score(weights, starts, columns, values, rows[at], z[at])
 
 
-@njit((_SINGLES, _SINGLES, *_ROWS, _ORDER, _ORDER, types.float64[::1]), **OPTIONS)
+@compiled((_SINGLES, _SINGLES, *_ROWS, _ORDER, _ORDER, types.float64[::1]))
 def _pass(
     weights: Any,
     shares: Any,

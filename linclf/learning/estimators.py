@@ -93,6 +93,10 @@ class LinearClassifier(conventions.Classifier):
         if len(known) < 2:
             raise ValueError("y holds only one class, and a classifier needs two or more.")
         labels = conventions.positions_in(known, given)
+        if isinstance(self.class_weight, dict) and known.dtype.kind == "b":
+            # 1 and True are one key in a dict, but are spelled apart.
+            spelled = {{0: False, 1: True}.get(key, key): x for key, x in self.class_weight.items()}
+            settings = settings.model_copy(update={"class_weight": conventions.plain(spelled)})
         kept, held = hold_out(labels, settings.validation_fraction, settings.seed)
         if start is None:
             self.scaling_ = centre_and_scale(design.numbers[kept]) if settings.standardize else None

@@ -6,22 +6,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from linclf.arrays import Floats, Ints
+from linclf.learning.compiling import compiled, inlined
 from linclf.learning.rules import LINEAR, LOGISTIC, SIGMOID, SOFTMAX, STEP
-
-# Reordering sums lets them vectorise. NaN and infinity keep their meaning, for divergence.
-OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "cache": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract"},
-}
-# Inlined by LLVM: numba's own inlining leaves reference counting inside the row loop.
-_inlined = njit(forceinline=True, **OPTIONS)
 
 # One signature each, with read-only inputs, so that no kind of array compiles a second copy.
 _INT, _FLOAT = types.int64, types.float64
@@ -48,7 +39,7 @@ def _prefetch(_context: Any, address: Any) -> Any:
     return types.void(types.int64), generate
 
 
-@_inlined
+@inlined
 def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
     """One neuron on one row: the cost's negative slope in z, and the cost."""
     target = 1.0 if is_target else 0.0
@@ -72,7 +63,7 @@ def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
     return error * (1 - output * output), 0.5 * error * error
 
 
-@_inlined
+@inlined
 def _row_errors(
     rule: int, z: Floats, i: int, neurons: int, target: int, weight: float, costs: Floats
 ) -> None:
@@ -97,7 +88,7 @@ def _row_errors(
     costs[0] += weight * (math.log(total) + shortfall)
 
 
-@_inlined
+@inlined
 def _score(weights: Floats, k: int, numbers: Floats, codes: Ints, i: Any) -> float:
     score = 0.0
     for j in range(numbers.shape[1]):
@@ -108,7 +99,7 @@ def _score(weights: Floats, k: int, numbers: Floats, codes: Ints, i: Any) -> flo
     return float(score + weights[k, weights.shape[1] - 1])
 
 
-@_inlined
+@inlined
 def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: Any, times: float) -> None:
     for j in range(numbers.shape[1]):
         into[k, j] += times * numbers[i, j]
@@ -118,7 +109,7 @@ def _add_row(into: Floats, k: int, numbers: Floats, codes: Ints, i: Any, times: 
     into[k, into.shape[1] - 1] += times
 
 
-@_inlined
+@inlined
 def _sparse_score(
     weights: Floats, k: int, starts: Ints, columns: Ints, values: Floats, i: Any
 ) -> float:
@@ -128,7 +119,7 @@ def _sparse_score(
     return score
 
 
-@_inlined
+@inlined
 def _add_sparse(
     into: Floats, k: int, starts: Ints, columns: Ints, values: Floats, i: Any, times: float
 ) -> None:
@@ -136,7 +127,7 @@ def _add_sparse(
         into[k, np.uint32(columns[entry])] += times * values[entry]
 
 
-@njit((_ORDER, _INT, _INT), **OPTIONS)
+@compiled((_ORDER, _INT, _INT))
 def shuffle(order: Ints, seed: int, epoch: int) -> None:
     """Fills `order` with the permutation for this seed and epoch: Fisher-Yates on SplitMix64."""
     state = (np.uint64(seed) << np.uint64(32)) + np.uint64(epoch)
@@ -149,7 +140,7 @@ def shuffle(order: Ints, seed: int, epoch: int) -> None:
         order[j] = i
 
 
-@_inlined
+@inlined
 def _prefetch_row(numbers: Floats, codes: Ints, labels: Ints, i: int, size: int) -> None:
     start = np.int64(numbers.ctypes.data) + i * 8 * numbers.shape[1]
     for offset in range(0, size, _CACHE_LINE):
@@ -159,7 +150,7 @@ def _prefetch_row(numbers: Floats, codes: Ints, labels: Ints, i: int, size: int)
     _prefetch(np.int64(labels.ctypes.data) + i * 4)
 
 
-@_inlined
+@inlined
 def _epoch(
     data: tuple[Floats, Ints, Ints, Ints, Floats, Ints, Floats, Floats, Ints],
     learned: tuple[Floats, Floats, Floats, Floats, Floats],
@@ -221,12 +212,11 @@ def _epoch(
                         change[k, j] = 0.0
 
 
-@njit(
+@compiled(
     (
         *_DESIGN, _LABELS, _VALUES, _VALUES, _ORDER, _MATRIX, _MATRIX, _MATRIX,
         _INT, _INT, _INT, _FLOAT, _FLOAT, _INT, _INT, _INT,
-    ),
-    **OPTIONS,
+    )
 )  # fmt: skip
 def row_epochs(
     numbers: Floats,
@@ -282,7 +272,7 @@ def row_epochs(
             costs[epoch, k] = cost[k]
 
 
-@njit((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT), **OPTIONS)
+@compiled((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT))
 def batch_errors(
     z: Floats,
     numbers: Floats,
@@ -328,7 +318,7 @@ def batch_errors(
     return total
 
 
-@njit((*_DESIGN, _VALUES, _MATRIX), **OPTIONS)
+@compiled((*_DESIGN, _VALUES, _MATRIX))
 def add_sparse_gram(
     numbers: Floats,
     codes: Ints,

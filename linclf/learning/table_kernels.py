@@ -4,10 +4,10 @@
 import math
 
 import numpy as np
-from numba import njit, types
+from numba import types
 
 from linclf.arrays import Floats, Ints
-from linclf.learning.kernels import OPTIONS
+from linclf.learning.compiling import compiled
 
 _INT, _VECTOR, _MATRIX = types.int64, types.float64[::1], types.float64[:, ::1]
 _CODES, _LAYOUT = types.uint16[:, ::1], types.int64[:, ::1]
@@ -15,7 +15,7 @@ _GIVEN = _VECTOR.copy(readonly=True)
 _STRETCH_ROWS = 128
 
 
-@njit((_GIVEN, _GIVEN, types.uint16[::1]), **OPTIONS)
+@compiled((_GIVEN, _GIVEN, types.uint16[::1]))
 def find_bins(values: Floats, edges: Floats, bins: Ints) -> None:
     """1 + the number of edges at or below each value, or 0 for NaN. `edges` end in infinities,
     to a length that is a power of two."""
@@ -32,7 +32,7 @@ def find_bins(values: Floats, edges: Floats, bins: Ints) -> None:
             bins[i] += values[i] == values[i]
 
 
-@njit((_MATRIX, _LAYOUT, _VECTOR, _MATRIX), **OPTIONS)
+@compiled((_MATRIX, _LAYOUT, _VECTOR, _MATRIX))
 def expand(coefficients: Floats, layout: Ints, bases: Floats, tables: Floats) -> None:
     """Adds each component's `leftᵀ · coefficients · right` to its table.
 
@@ -60,7 +60,7 @@ def expand(coefficients: Floats, layout: Ints, bases: Floats, tables: Floats) ->
                         row[b] += times * line[b]
 
 
-@njit((_MATRIX, _LAYOUT, _VECTOR, _MATRIX, types.boolean), **OPTIONS)
+@compiled((_MATRIX, _LAYOUT, _VECTOR, _MATRIX, types.boolean))
 def contract(
     tables: Floats, layout: Ints, bases: Floats, coefficients: Floats, centres: bool
 ) -> None:
@@ -86,9 +86,7 @@ def contract(
                     theta[i * rights + j] = total
 
 
-@njit(
-    (_CODES, types.uint32[::1], _MATRIX, types.int32[::1], _VECTOR, _MATRIX, _INT, _INT), **OPTIONS
-)
+@compiled((_CODES, types.uint32[::1], _MATRIX, types.int32[::1], _VECTOR, _MATRIX, _INT, _INT))
 def log_loss(
     codes: Ints,
     starts: Ints,
@@ -131,7 +129,7 @@ def log_loss(
     return loss
 
 
-@njit((_CODES, types.uint32[::1], _MATRIX, _MATRIX, _INT, _INT), **OPTIONS)
+@compiled((_CODES, types.uint32[::1], _MATRIX, _MATRIX, _INT, _INT))
 def add_to_cells(
     codes: Ints, starts: Ints, by_row: Floats, tables: Floats, first: int, end: int
 ) -> None:

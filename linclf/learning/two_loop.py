@@ -1,15 +1,15 @@
 # mypy: disable-error-code="untyped-decorator"
 """L-BFGS's two-loop recursion, compiled."""
 
-from numba import njit, types
+from numba import types
 
 from linclf.arrays import Floats
-from linclf.learning.kernels import OPTIONS
+from linclf.learning.compiling import compiled, inlined
 
 _VECTOR, _MATRIX = types.float64[::1], types.float64[:, ::1]
 
 
-@njit(forceinline=True, **OPTIONS)
+@inlined
 def _dot(rows: Floats, at: int, vector: Floats) -> float:
     total = 0.0
     for j in range(len(vector)):
@@ -20,7 +20,7 @@ def _dot(rows: Floats, at: int, vector: Floats) -> float:
 _HISTORY = _VECTOR, _MATRIX, _MATRIX, _VECTOR, _VECTOR, types.int64
 
 
-@njit(_HISTORY, **OPTIONS)
+@compiled(_HISTORY)
 def first_loop(
     direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
 ) -> None:
@@ -32,7 +32,7 @@ def first_loop(
             direction[j] -= share * changes[at, j]
 
 
-@njit(_HISTORY, **OPTIONS)
+@compiled(_HISTORY)
 def second_loop(
     direction: Floats, steps: Floats, changes: Floats, products: Floats, shares: Floats, count: int
 ) -> None:

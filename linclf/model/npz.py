@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ import orjson
 from numpy.typing import NDArray
 
 from linclf.arrays import Floats, Ints
-from linclf.durable import sync_file, sync_folder
+from linclf.durable import replacing
 from linclf.errors import InputError, LimitError
 from linclf.inputs.values import Values
 from linclf.learning.design import State
@@ -61,14 +60,8 @@ def to_bytes(model: Model, *, with_sample: bool = False) -> bytes:
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Writes atomically: after a crash, `path` holds the old file or the new one, whole."""
-    target = Path(path)
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        draft = Path(scratch, "model.npz")
-        with draft.open("wb") as file:
-            file.write(to_bytes(model))
-            sync_file(file)
-        draft.replace(target)
-    sync_folder(target.parent)
+    with replacing(path) as file:
+        file.write(to_bytes(model))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -191,4 +191,4 @@ def _scatter_columns(profile: Profile, options: ScatterOptions) -> tuple[str, st
 @router.delete("/{name}", summary="Delete a dataset", status_code=204)
 def delete_dataset(name: OwnName, _: NoOptions, context: App) -> None:
     """Its models go on predicting."""
-    context.backend.datasets.delete(name)
+    context.backend.reserve.spend_on(partial(context.backend.datasets.delete, name))

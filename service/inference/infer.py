@@ -18,7 +18,7 @@ from linclf.tables.columns import ColumnData, fits_floats, from_cells, in_reques
 from linclf.tables.keys import key
 from linclf.tables.names import locate
 from service.inference.answers import InParts, dumps
-from service.inference.predict import Observe, run_model
+from service.inference.predict import Observe, run_model, warnings_of
 from service.inference.schemas import Deciding
 from service.inference.tensors import (
     HEADER_LENGTH,
@@ -109,8 +109,8 @@ def infer(served: Served, request: InferenceRequest, values: Values, observe: Ob
     answer: dict[str, Any] = {"model_name": served.name, "model_version": str(served.version)}
     if request.id is not None:
         answer["id"] = request.id
-    if values.notices:
-        answer["parameters"] = {"warnings": " ".join(notice.warning for notice in values.notices)}
+    if warnings := warnings_of(served, values):
+        answer["parameters"] = {"warnings": " ".join(warnings)}
     if isinstance(run, InParts):
         return _streamed(answer, run, is_binary)
     written = [write_tensor(name, _OUTPUTS[name](run), own) for name, own in is_binary.items()]

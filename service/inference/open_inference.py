@@ -19,7 +19,6 @@ from service.inference.tensors import (
     read_request,
 )
 from service.models.cache import Served
-from service.monitoring.probes import check_ready
 from service.training.examples import FLOWER
 from service.web.openapi import path_parameter, schema_of
 
@@ -79,7 +78,7 @@ async def server_live() -> ServerState:
 
 @router.get("/v2/health/ready", summary="Is the server ready?")
 async def server_ready(context: App) -> ServerState:
-    await check_ready(context)
+    await context.readiness.check()
     return ServerState(ready=True)
 
 

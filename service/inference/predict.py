@@ -41,6 +41,12 @@ def run_model(
     return parts
 
 
+def warnings_of(served: Served, values: Values) -> tuple[str, ...]:
+    if not values.notices:
+        return served.warnings
+    return (*served.warnings, *(notice.warning for notice in values.notices))
+
+
 def _labels(prediction: Prediction) -> Any:
     classes = prediction.model.classes
     return [classes[at] for at in prediction.chosen.tolist()]
@@ -69,7 +75,7 @@ _BY_ROW: dict[str, Callable[[Prediction], Any]] = {
 def answer(served: Served, values: Values, options: PredictOptions, observe: Observe) -> Response:
     model, fields, width = served.model, ["labels"], len(served.model.scorer.bias)
     result: dict[str, Any] = {"model": served.name, "version": served.version}
-    result["warnings"] = [notice.warning for notice in values.notices] if values.notices else ()
+    result["warnings"] = warnings_of(served, values)
     if include := options.include:
         fields += dict.fromkeys(include)
         result["classes"] = model.classes

@@ -1,7 +1,6 @@
 """Predictions for JSON rows and for files."""
 
 import json
-import tempfile
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import lru_cache
@@ -22,7 +21,7 @@ from service.models.cache import Served
 from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
-from service.web.bodies import memory_for_body, read_body, receive_file
+from service.web.bodies import memory_for_body, read_body, receive_file, scratch_file
 from service.web.errors import invalid_request
 from service.web.files import process_file
 from service.web.openapi import path_parameter, query_parameters, schema_of
@@ -145,7 +144,7 @@ async def predict_csv(
     served, limits = await context.cache.get(name, options.version), context.budget.limits
     async with receive_file(request, limits.max_upload_bytes, "upload_too_large") as upload:
         # Finished on disk before it is sent, so that a bad last line is still a clean error.
-        out = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+        out = scratch_file()
 
         def score() -> Any:
             from linclf.model.file_scoring import score_file
@@ -164,7 +163,7 @@ async def predict_csv(
 
         scored = await process_file(context.budget, upload.file, score, len(served.model.classes))
     context.metrics.count_rows(name, scored.rows, scored.notices)
-    warnings = scored.warnings[:20]
+    warnings = [*served.warnings, *scored.warnings[:20]]
     while len(json.dumps(warnings)) > _WARNINGS_HEADER_BYTES:
         warnings.pop()
     return download(

@@ -118,7 +118,10 @@ def _take_numbers(text: bytes) -> tuple[bytes, dict[int, Floats]]:
             with suppress(*large_json.UNUSUAL):
                 data = tensor["data"]
                 width = tensor["shape"][1] if type(data[0]) is Array else None
-                numbers[at] = large_json.flat_numbers(data, width)
+                flat = large_json.flat_numbers(data, width)
+                if "INT" in tensor["datatype"] and np.abs(flat).max() >= 1e15:
+                    raise ValueError("a float would round these codes")
+                numbers[at] = flat
                 lists += 1 if width is None else 1 + len(data)
             inputs.append(large_json.fields(tensor, without="data" if at in numbers else None))
         fields = large_json.fields(request) | {"inputs": inputs}

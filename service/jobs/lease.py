@@ -19,6 +19,9 @@ from service.problems import Refusal, to_problem
 from service.storage.database import Database, Row
 from service.storage.tables import IS_ACTIVE, jobs
 
+# With pauses that double, these outlast an outage of about a minute.
+_TURNS, _LONGEST_PAUSE = 7, 15
+
 
 class Interrupted(Exception):
     """The job is no longer this worker's to run."""
@@ -40,7 +43,7 @@ class Lease:
         self._mine = _update(job["id"], job["turn"])
         self._max_seconds, self._started = max_seconds, time.monotonic()
         self._lost = threading.Event()
-        self._share = 0.0
+        self._share, self._is_forgiven, self._forgiving = 0.0, False, threading.Lock()
         self._costs: Sequence[float] = ()
 
     @classmethod
@@ -69,6 +72,7 @@ class Lease:
         values = {"beats": jobs.c.beats + 1, "progress": self._share, "costs": self._packed_costs()}
         if not self._database.change(self._mine.values(values)):
             self._lost.set()
+            self.forgive()
 
     def succeed(self, connection: sa.Connection, result: Any, file: str | None = None) -> None:
         """Call in the transaction that stores the job's work."""
@@ -85,13 +89,30 @@ class Lease:
             self._costs = error.costs
         problem = to_problem(error)
         values = ending("failed", costs=self._packed_costs(), error=problem.model_dump_json())
+        if hasattr(problem, "retry_after"):
+            if self.job["turn"] < _TURNS:
+                # The database or the storage failed, and not the job.
+                self._lost.wait(min(0.5 * 2 ** self.job["turn"], _LONGEST_PAUSE))
+                self.hand_back()
+                return f"{problem.code}, and will run again"
+            # So that the retry that the answer invites starts anew.
+            values["idempotency_key"] = None
         self._database.change(self._mine.values(values))
         return problem.code
 
     def hand_back(self) -> None:
-        """For a worker that is told to stop. That is no fault of the job, so no attempt counts."""
+        """For what is no fault of the job, so that no attempt counts."""
         self._lost.set()
-        next_turn(self._database, self.job["id"], self.job["turn"], attempts=jobs.c.attempts - 1)
+        next_turn(self._database, self.job["id"], self.job["turn"])
+        self.forgive()
+
+    def forgive(self) -> None:
+        """A job that is requeued while its worker lives has not killed it."""
+        later = (jobs.c.id == self.job["id"]) & (jobs.c.turn > self.job["turn"]) & IS_ACTIVE
+        with self._forgiving:
+            if not self._is_forgiven:
+                fewer = sa.update(jobs).where(later).values(attempts=jobs.c.attempts - 1)
+                self._is_forgiven = bool(self._database.change(fewer))
 
     def _packed_costs(self) -> bytes:
         return np.array(self._costs[:], "<f8").tobytes()

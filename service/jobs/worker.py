@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from functools import partial
 
 import sqlalchemy as sa
+from sqlalchemy.exc import SQLAlchemyError
 
 from linclf.threads import cpu_count
 from service.backend import Backend
@@ -24,7 +26,6 @@ class Worker:
     def __init__(self, backend: Backend, run_task: Callable[[Backend, Lease], None]) -> None:
         self._backend, self._settings, self._run_task = backend, backend.settings, run_task
         self._leases: set[Lease] = set()
-        self._retrying = threading.Lock()
         self._stopped = threading.Event()
 
     def run(self, stopping: threading.Event, on_ready: Callable[[], None]) -> None:
@@ -34,7 +35,7 @@ class Worker:
         queue = JobQueue(database, self._settings, slots, self._run_job)
         self._every(0.015 if database.is_sqlite else 0.05, queue.dispatch, stopping)
         self._every(0.25, self._heartbeat, self._stopped)
-        self._every(0.5, queue.rescue, stopping)
+        self._every(0.5, partial(self._rescue, queue), stopping)
         self._every(5, self._backend.ledger.sweep, stopping)
         self._every(60, queue.forget_finished, stopping)
         self._every(3600, self._forget_the_old, stopping)
@@ -68,19 +69,29 @@ class Worker:
                     f"The worker died {_ATTEMPTS} times while running this job, most likely for "
                     "want of memory. Use fewer rows or features, or give it more.",
                 )
-            # Retries run one at a time, so that a job that kills its worker takes no other along.
-            with self._retrying if attempts > 1 else nullcontext():
-                self._run_task(self._backend, lease)
+            self._run_task(self._backend, lease)
             outcome = "succeeded"
         except Interrupted:
             outcome = "was stopped"
+            self._persist(lease.forgive)
         except Exception as error:
-            outcome = f"failed with {lease.fail(error)}"
+            outcome = f"failed with {self._persist(partial(lease.fail, error))}"
         finally:
             self._leases.discard(lease)
         log.info(
             "The %s job %s after %.2f s", lease.job["kind"], outcome, time.monotonic() - started
         )
+
+    def _persist(self, write: Callable[[], object]) -> object:
+        """Through an outage, or the job would be taken for one whose worker has died."""
+        while not self._stopped.is_set():
+            with suppress(SQLAlchemyError):
+                return write()
+            self._stopped.wait(1)
+        return None
+
+    def _rescue(self, queue: JobQueue) -> None:
+        queue.rescue({(lease.job["id"], lease.job["turn"]) for lease in list(self._leases)})
 
     def _heartbeat(self) -> None:
         for lease in list(self._leases):
@@ -99,13 +110,15 @@ class Worker:
             )
 
     def _every(self, seconds: float, chore: Callable[[], None], until: threading.Event) -> None:
+        name = getattr(chore, "func", chore).__name__
+
         def repeat() -> None:
             while not until.is_set():
                 try:
                     chore()
                 except Exception as error:
-                    log.warning("%s failed (%s); retrying", chore.__name__, type(error).__name__)
+                    log.warning("%s failed (%s); retrying", name, type(error).__name__)
                     until.wait(1)
                 until.wait(seconds)
 
-        threading.Thread(target=repeat, daemon=True, name=chore.__name__).start()
+        threading.Thread(target=repeat, daemon=True, name=name).start()

@@ -1,8 +1,13 @@
-"""Loaded models, so that a prediction touches neither the database nor a file."""
+"""Loaded models, so that a prediction touches neither the database nor a file, nor needs them."""
 
 import asyncio
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import SQLAlchemyError
 
 from linclf.model.model import Model
 from service.models.store import ModelStore
@@ -11,10 +16,16 @@ from service.problems import Refusal
 # Past the first age an entry is checked in the background. Past the second it is not used
 # unchecked, which is what lets another process's promotion show within a second.
 _RECHECK_SECONDS, _TRUSTED_SECONDS = 0.3, 0.8
-_LOOKUP_SECONDS = 30
+# How long an answer waits for that check, and how long after a change made through this process.
+_PATIENCE_SECONDS, _AFTER_CHANGE_SECONDS = 0.3, 0.7
+_LOOKUP_SECONDS, _IDLE_CHECK_SECONDS = 30, 20
 _ENTRIES, _WEIGHTS = 1_000, 30_000_000
+_UNCONFIRMED = (
+    "The database or the storage does not answer, so this version may no longer be the live one."
+)
 
 Key = tuple[str, int | None]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,71 +36,111 @@ class Served:
     file: str
     checked_at: float
     size: int
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass
+class _Lookup:
+    task: asyncio.Task[Served] = field(init=False)
+    started_at: float = field(default_factory=time.monotonic)
+    is_loading: bool = False
 
 
 class ModelCache:
-    """Used from the event loop only."""
+    """Used from the event loop only. Its threads are its own, so nothing else can take them all."""
 
-    def __init__(self, store: ModelStore, max_bytes: int) -> None:
+    def __init__(self, store: ModelStore, max_bytes: int, outage_seconds: float) -> None:
         self._store, self._most_weights = store, min(max_bytes // 8, _WEIGHTS)
+        self._outage_seconds = outage_seconds
         self._entries: dict[Key, Served] = {}
-        self._lookups: dict[Key, asyncio.Task[Served]] = {}
+        self._lookups: dict[Key, _Lookup] = {}
         self._changed_at: dict[str, float] = {}
+        self._locating, self._loading = ThreadPoolExecutor(4), ThreadPoolExecutor(4)
 
     async def get(self, name: str, version: int | None) -> Served:
         key = name, version
-        if entry := self._entries.get(key):
-            age = time.monotonic() - entry.checked_at
-            if age < _TRUSTED_SECONDS and entry.checked_at > self._changed_at.get(name, 0):
-                if age > _RECHECK_SECONDS:
-                    self._lookup(key)
-                return entry
-        return await asyncio.shield(self._lookup(key))
+        if not (entry := self._entries.get(key)):
+            return await asyncio.shield(self._lookup(key).task)
+        age = time.monotonic() - entry.checked_at
+        has_changed = entry.checked_at <= self._changed_at.get(name, 0)
+        if age < _TRUSTED_SECONDS and not has_changed:
+            if age > _RECHECK_SECONDS:
+                self._lookup(key)
+            return entry
+        lookup = self._lookup(key)
+        if age < self._outage_seconds and await self._is_down(lookup, has_changed):
+            return replace(entry, warnings=(_UNCONFIRMED,))
+        return await asyncio.shield(lookup.task)
 
     async def get_current(self, name: str, version: int | None) -> Served:
         """As the database has it now, for routes where a lookup costs nothing that matters."""
-        self.invalidate(name)
-        return await self.get(name, version)
+        self._lookups.pop((name, version), None)
+        return await asyncio.shield(self._lookup((name, version)).task)
 
     def invalidate(self, name: str) -> None:
-        """After this, no answer for `name` rests on what was looked up before."""
+        """After this, no answer for `name` rests unawares on what was looked up before."""
         if any(key[0] == name for key in (*self._entries, *self._lookups)):
             self._changed_at[name] = time.monotonic()
         for key in [key for key in self._lookups if key[0] == name]:
             del self._lookups[key]
 
-    def _lookup(self, key: Key) -> asyncio.Task[Served]:
+    def expect(self, name: str, shown: dict[str, Any]) -> None:
+        """A caller who has seen a version as live must not get a prediction from another."""
+        entry = self._entries.get((name, None))
+        if not entry or shown["live"] != (entry.version == shown["version"]):
+            self.invalidate(name)
+
+    async def keep_current(self) -> None:
+        """So that an idle model too is fit to answer when an outage begins."""
+        while True:
+            await asyncio.sleep(min(_IDLE_CHECK_SECONDS, 1 + self._outage_seconds / 4))
+            for key in list(self._entries):
+                if key in self._entries:
+                    await asyncio.wait([self._lookup(key).task])
+
+    async def _is_down(self, lookup: _Lookup, has_changed: bool) -> bool:
+        patience = _AFTER_CHANGE_SECONDS if has_changed else _PATIENCE_SECONDS
+        if (left := lookup.started_at + patience - time.monotonic()) > 0:
+            await asyncio.wait([lookup.task], timeout=left)
+        if not lookup.task.done():
+            # Whoever has just made a version live expects its answers, however large it is.
+            return not (has_changed and lookup.is_loading and not self._store.is_remote)
+        return _is_outage(lookup.task.exception())
+
+    def _lookup(self, key: Key) -> _Lookup:
         """One lookup at a time for a key, however many requests wait for it."""
         if key not in self._lookups:
-            task = self._lookups[key] = asyncio.create_task(self._refresh(key))
+            lookup = self._lookups[key] = _Lookup()
+            lookup.task = asyncio.create_task(self._refresh(key, lookup))
             # A background check may fail with nobody waiting to hear of it.
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            lookup.task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return self._lookups[key]
 
-    async def _refresh(self, key: Key) -> Served:
+    async def _refresh(self, key: Key, lookup: _Lookup) -> Served:
         try:
-            reading = asyncio.to_thread(self._read, key, self._entries.get(key))
-            entry = await asyncio.wait_for(reading, _LOOKUP_SECONDS)
-        except TimeoutError:
-            detail = "The database or the storage does not answer. Try again shortly."
-            raise Refusal(503, "database_unavailable", detail, retry_after=2) from None
-        except Refusal:
-            self._entries.pop(key, None)
+            entry = await self._read(key, lookup)
+        except Exception as error:
+            if not _is_outage(error):
+                self._entries.pop(key, None)
             raise
         finally:
-            if is_wanted := self._lookups.get(key) is asyncio.current_task():
+            if is_wanted := self._lookups.get(key) is lookup:
                 del self._lookups[key]
         if is_wanted:
-            is_new = self._entries.pop(key, None) is None
+            is_new = self._entries.get(key, entry).file != entry.file or key not in self._entries
+            self._entries.pop(key, None)
             self._entries[key] = entry
             if is_new:
                 self._evict()
         return entry
 
-    def _read(self, key: Key, known: Served | None) -> Served:
-        checked_at, located = time.monotonic(), self._store.locate(*key)
-        is_loaded = known is not None and known.file == located["file"]
-        model = known.model if known and is_loaded else self._store.load(key[0], located)
+    async def _read(self, key: Key, lookup: _Lookup) -> Served:
+        known, checked_at = self._entries.get(key), time.monotonic()
+        located = await _in(self._locating, self._store.locate, *key)
+        if known and known.file == located["file"]:
+            return replace(known, checked_at=checked_at)
+        lookup.is_loading = True
+        model = await _in(self._loading, self._store.load, key[0], located)
         return Served(key[0], located["version"], model, located["file"], checked_at, model.size)
 
     def _evict(self) -> None:
@@ -98,3 +149,17 @@ class ModelCache:
             size > self._most_weights and len(self._entries) > 1
         ):
             size -= self._entries.pop(next(iter(self._entries))).size
+
+
+async def _in(threads: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        running = asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
+        return await asyncio.wait_for(running, _LOOKUP_SECONDS)
+    except TimeoutError:
+        detail = "The database or the storage does not answer. Try again shortly."
+        raise Refusal(503, "database_unavailable", detail, retry_after=2) from None
+
+
+def _is_outage(error: BaseException | None) -> bool:
+    is_temporary = isinstance(error, Refusal) and "retry_after" in error.facts
+    return is_temporary or isinstance(error, SQLAlchemyError | OSError)

@@ -1,6 +1,7 @@
 """Read, promote, export, import and delete models."""
 
 import io
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Path, Query, Request, Response
@@ -8,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from linclf.model import npz
 from linclf.model.explain import Importance, Weights, explain_weights, importance, input_schema
-from service.context import App
+from service.context import App, Context
 from service.models.documents import Document, weight_fields
 from service.models.schemas import CostHistory, Promotion, Version, VersionSummary
 from service.models.store import Placing
@@ -42,8 +43,7 @@ def list_models(paging: PagingQuery, context: App) -> Any:
 async def get_model(name: ModelName, options: VersionQuery, context: App) -> Response:
     store = context.backend.models
     document = await run_in_threadpool(store.document, name, options.version)
-    # A caller who has seen this version must not get a prediction from an older one.
-    context.cache.invalidate(name)
+    context.cache.expect(name, document)
     return json_response(await run_in_threadpool(store.with_weights, document))
 
 
@@ -150,11 +150,15 @@ async def delete_version(
     context: App,
 ) -> None:
     """The live version cannot be deleted."""
-    await run_in_threadpool(context.backend.models.delete, name, version)
-    context.cache.invalidate(name)
+    await _delete(context, name, version)
 
 
 @router.delete("/{name}", summary="Delete a model and all its versions", status_code=204)
 async def delete_model(name: ModelName, _: NoOptions, context: App) -> None:
-    await run_in_threadpool(context.backend.models.delete, name, None)
+    await _delete(context, name, None)
+
+
+async def _delete(context: Context, name: str, version: int | None) -> None:
+    backend = context.backend
+    await run_in_threadpool(backend.reserve.spend_on, partial(backend.models.delete, name, version))
     context.cache.invalidate(name)

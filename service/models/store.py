@@ -20,7 +20,7 @@ from service.models.documents import Document
 from service.models.schemas import Promoted, Source, VersionSummary
 from service.problems import Refusal
 from service.storage.database import Database, Row
-from service.storage.files import Files
+from service.storage.files import Files, S3Files
 from service.storage.ledger import Ledger
 from service.storage.tables import drift, evaluations, jobs, models, of_version, traffic, versions
 
@@ -69,6 +69,7 @@ class Placing:
 class ModelStore:
     def __init__(self, database: Database, files: Files, ledger: Ledger) -> None:
         self._database, self._files, self._ledger = database, files, ledger
+        self.is_remote = isinstance(files, S3Files)
 
     def locate(self, name: str, version: int | None) -> Row:
         """The `version` and its `file`. With no version given, the live one."""
@@ -217,10 +218,10 @@ class ModelStore:
 
     def _get(self, name: str, version: int | None, query: sa.Select[*tuple[Any, ...]]) -> Row:
         wanted = of_version(versions, name, version or models.c.live_version)
-        if row := self._database.first(query.select_from(_JOINED).where(wanted)):
+        if row := self._database.look_up(query.select_from(_JOINED).where(wanted)):
             return row
         any_version = sa.select(versions.c.version).where(versions.c.name == name).limit(1)
-        if not self._database.first(any_version):
+        if not self._database.look_up(any_version):
             raise _no_model(name)
         if version:
             raise _no_version(name, version)

@@ -13,7 +13,7 @@ from typing import IO, Any, Protocol
 
 from linclf.durable import sync_file, sync_folder
 from service.logs import log
-from service.problems import storage_unavailable
+from service.problems import Refusal, is_disk_full, storage_unavailable
 from service.settings import Settings, StartError
 
 
@@ -27,7 +27,7 @@ class Files(Protocol):
     def delete(self, key: str) -> None: ...
 
     def check(self) -> None:
-        """Raises if files cannot be stored now."""
+        """Raises if the files cannot be reached now."""
 
 
 def open_files(settings: Settings) -> Files:
@@ -57,8 +57,13 @@ class FolderFiles:
         (self._folder / key).unlink(missing_ok=True)
 
     def check(self) -> None:
-        with tempfile.TemporaryFile(dir=self._folder, buffering=0) as probe:
-            probe.write(b"ready")
+        try:
+            with tempfile.TemporaryFile(dir=self._folder, buffering=0) as probe:
+                probe.write(b"ready")
+        except OSError as error:
+            # A full disk stops no prediction, and only a request can free it.
+            if not is_disk_full(error):
+                raise
 
 
 class S3Files:
@@ -72,19 +77,31 @@ class S3Files:
                 "LINCLF_STORAGE_URL needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. To use the "
                 "machine's own role instead, set LINCLF_STORAGE_AMBIENT_CREDENTIALS=true."
             )
-        endpoint = os.environ.get("AWS_ENDPOINT_URL", "")
-        options: Any = {"allow_http": endpoint.startswith("http://"), "timeout": "120s"}
-        retries: Any = {"max_retries": 2, "retry_timeout": timedelta(seconds=10)}
-        self._store = S3Store.from_url(url, client_options=options, retry_config=retries)
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
+        # `timeout` covers a whole body, however well it flows. `read_timeout` is for stalls.
+        options: Any = {
+            "allow_http": endpoint.startswith("http://"),
+            "timeout": "6h",
+            "read_timeout": "30s",
+        }
+        retries: Any = {"max_retries": 5, "retry_timeout": timedelta(seconds=15)}
+        config: Any = {"endpoint": endpoint} if endpoint else {}
+        self._store = S3Store.from_url(
+            url, config=config, client_options=options, retry_config=retries
+        )
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
-        from obstore.exceptions import BaseError
+        from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 
         try:
             yield
         except BaseError as error:
-            log.error("S3 refused or cannot be reached (%s)", type(error).__name__)
+            is_denied = isinstance(error, PermissionDeniedError | UnauthenticatedError)
+            if is_denied or "403 Forbidden" in str(error):
+                detail = "S3 refused the keys. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+                raise Refusal(503, "storage_unavailable", detail) from error
+            log.error("S3 cannot be reached (%s)", type(error).__name__)
             raise storage_unavailable() from error
 
     @contextmanager

@@ -15,13 +15,26 @@ import sqlalchemy as sa
 
 from service.logs import log
 from service.problems import storage_unavailable
-from service.storage.database import Database
+from service.storage.database import LOCKS, Database
 from service.storage.files import Files
 from service.storage.locks import file_lock
 from service.storage.tables import IS_ACTIVE, jobs, loose_files
 
 # Across machines, a write that has taken this long is taken for dead.
 _ABANDONED_SECONDS = 900
+_BACKUP_FILE, _BACKUP_LOCK = "backup.lock", 4
+
+
+@contextmanager
+def keeping_files(database: Database, locks: Path) -> Iterator[None]:
+    """No process deletes a file that is owned at any moment of the block."""
+    if database.is_sqlite:
+        with file_lock(locks / _BACKUP_FILE, "alone"):
+            yield
+        return
+    with database.engine.begin() as connection, database.without_timeouts(connection):
+        database.take_turns(connection, _BACKUP_LOCK)
+        yield
 
 
 @dataclass
@@ -38,8 +51,9 @@ class Draft:
 
 
 class Ledger:
-    def __init__(self, database: Database, files: Files, lock: Path) -> None:
-        self._database, self._files, self._lock = database, files, lock
+    def __init__(self, database: Database, files: Files, locks: Path) -> None:
+        self._database, self._files, self._locks = database, files, locks
+        self._lock = locks / "writing.lock"
 
     @contextmanager
     def draft(self, *suffixes: str) -> Iterator[Draft]:
@@ -66,6 +80,8 @@ class Ledger:
         garbage = loose_files.c.is_garbage & ~sa.exists().where(IS_ACTIVE, reads_it)
         try:
             while rows := self._database.all(sa.select(loose_files).where(garbage).limit(500)):
+                if self._is_being_backed_up():
+                    return
                 keys = [row["key"] for row in rows]
                 for key in keys:
                     self._files.delete(key)
@@ -85,6 +101,13 @@ class Ledger:
                 if nobody_is_writing:
                     self._condemn(unfinished)
         self.collect()
+
+    def _is_being_backed_up(self) -> bool:
+        if self._database.is_sqlite:
+            with file_lock(self._locks / _BACKUP_FILE, "peek") as is_free:
+                return not is_free
+        probe = sa.func.pg_try_advisory_xact_lock_shared(LOCKS, _BACKUP_LOCK).label("is_free")
+        return not self._database.all(sa.select(probe))[0]["is_free"]
 
     def _abandon(self, draft: Draft) -> None:
         with suppress(Exception):

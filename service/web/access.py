@@ -15,6 +15,7 @@ from service.problems import Refusal
 from service.settings import Settings
 from service.storage import tables
 from service.storage.database import Database
+from service.web.peers import Address, is_own
 
 KEY_FILE = "api-key"
 
@@ -27,6 +28,9 @@ FOR_PREDICTION = re.compile(
     r"|/v2/?|/v2/models/[^/]+(/versions/[^/]+)?(/ready|/infer)?"
 )
 _FORWARDING = (b"forwarded", b"x-forwarded-", b"x-real-ip", b"via", b"cf-connecting-ip")
+_CONNECTIONS = 5_000
+
+_connections: dict[Address, tuple[Address, bool]] = {}
 
 
 def generated_key(database: Database, settings: Settings) -> str:
@@ -48,7 +52,7 @@ def generated_key(database: Database, settings: Settings) -> str:
 class Access:
     def __init__(self, database: Database, settings: Settings) -> None:
         configured, predict_key = settings.api_key, settings.predict_key
-        self._trusts_this_machine = configured is None
+        self._trusts_its_owner = configured is None
         self._key = (
             configured.get_secret_value() if configured else generated_key(database, settings)
         ).encode()
@@ -65,24 +69,32 @@ class Access:
             raise Refusal(403, "forbidden", "The predict key can only predict. Use the API key.")
         if given:
             raise Refusal(401, "unauthorized", "This key is not the server's. Check it.")
-        if not (self._trusts_this_machine and _is_from_this_machine(scope, headers)):
+        if not (self._trusts_its_owner and _is_from_the_owner(scope, headers)):
             source = f"the start-up message, or {KEY_FILE} in the data folder"
             raise Refusal(
                 401,
                 "unauthorized",
                 "This request needs the header 'Authorization: Bearer KEY'. The key is in "
-                f"{source if self._trusts_this_machine else 'LINCLF_API_KEY'}.",
+                f"{source if self._trusts_its_owner else 'LINCLF_API_KEY'}.",
             )
 
 
-def _is_from_this_machine(scope: Scope, headers: dict[bytes, bytes]) -> bool:
-    """The peer alone is not proof: a proxy, or a web page in a local browser, is local too."""
+def _is_from_the_owner(scope: Scope, headers: dict[bytes, bytes]) -> bool:
+    """The peer alone is not proof: a proxy, another user or a page in a browser is local too."""
     host = headers.get(b"host", b"")
     if not (scope.get("client") and _is_loopback(scope["client"][0]) and _is_local_host(host)):
         return False
     if headers.get(b"origin") not in (None, b"http://" + host):
         return False
-    return not any(name.startswith(_FORWARDING) for name in headers)
+    # No client of today speaks HTTP/1.0, but proxies do.
+    if scope["http_version"] == "1.0" or any(name.startswith(_FORWARDING) for name in headers):
+        return False
+    # uvicorn gives every request of a connection the same tuple, which no later one can be.
+    if (known := _connections.get(client := scope["client"])) is None or known[0] is not client:
+        if len(_connections) > _CONNECTIONS:
+            _connections.clear()
+        known = _connections[client] = client, is_own(client, scope["server"])
+    return known[1]
 
 
 @lru_cache(256)

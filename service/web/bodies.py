@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 import zlib
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.message import Message as EmailMessage
 from typing import IO, Any, TypeVar
@@ -17,13 +17,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from linclf.errors import InputError, LimitError, quoted
+from service.problems import Refusal
 from service.settings import Settings
 
 Result = TypeVar("Result")
 
 _WRITE_BYTES = 2 << 20
 _FORM_OVERHEAD = 4096
-_FIELDS = 100
+_FIELDS, _MEMBERS = 100, 100
 _SMALL_BODY, _PARSED_GROWTH, _PACKING = 1 << 19, 8, 1_000
 
 
@@ -58,20 +59,38 @@ def memory_for_body(request: Request, limit: int) -> int:
     return _PARSED_GROWTH * size if size > _SMALL_BODY else 0
 
 
+def _is_compressed(request: Request) -> bool:
+    if (given := request.scope["state"]["headers"].get(b"content-encoding")) is None:
+        return False
+    if (coding := given.strip().lower()) not in (b"", b"identity", b"gzip", b"x-gzip", b"deflate"):
+        detail = f"The Content-Encoding {quoted(coding.decode('latin-1'))} is unknown. Use gzip."
+        raise Refusal(415, "unsupported_encoding", detail)
+    return coding not in (b"", b"identity")
+
+
 async def read_body(request: Request, limit: int) -> bytes:
     receive, chunks = _limited(request, limit, "body_too_large"), []
+    is_compressed = _is_compressed(request)
     while (message := await receive()).get("more_body"):
         chunks.append(message["body"])
     body: bytes = b"".join([*chunks, message["body"]])
-    if request.scope["state"]["headers"].get(b"content-encoding") in (b"gzip", b"deflate"):
-        try:
-            unpack = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress
-            body = await asyncio.to_thread(unpack, body, limit + 1)
-        except zlib.error:
-            raise InputError("invalid_body", "The body is not compressed as it claims.") from None
-        if len(body) > limit:
-            raise _too_large("body_too_large", limit)
-    return body
+    return await asyncio.to_thread(_unpacked, body, limit) if is_compressed else body
+
+
+def _unpacked(body: bytes, limit: int) -> bytes:
+    """A gzip may have several members. Each must reach its checksum."""
+    parts, room = [], limit + 1
+    with suppress(zlib.error):
+        for _ in range(_MEMBERS):
+            unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+            parts.append(unpacker.decompress(body, room))
+            if (room := room - len(parts[-1])) <= 0:
+                raise _too_large("body_too_large", limit)
+            if not unpacker.eof:
+                break
+            if not (body := unpacker.unused_data):
+                return b"".join(parts)
+    raise InputError("invalid_body", "The body is not compressed as it claims, or is cut short.")
 
 
 def parse_json(body: bytes, max_depth: int) -> Any:
@@ -150,13 +169,23 @@ class Upload:
         return header.get_content_charset()
 
 
+def scratch_file() -> IO[bytes]:
+    """A small one stays in memory, and so works on a full disk."""
+    return tempfile.SpooledTemporaryFile(1 << 20)
+
+
 @asynccontextmanager
 async def receive_file(
     request: Request, limit: int, code: str, fields: tuple[str, ...] = ()
 ) -> AsyncIterator[Upload]:
     """The multipart part `file`, or else the raw body, in a temporary file that has no name."""
+    if (
+        _is_compressed(request)
+        and b"deflate" in request.scope["state"]["headers"][b"content-encoding"].lower()
+    ):
+        raise Refusal(415, "unsupported_encoding", "Send a file as it is, or gzipped.")
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        with tempfile.TemporaryFile() as file:
+        with scratch_file() as file:
             pending, size = [], 0
             async for chunk in Request(request.scope, _limited(request, limit, code)).stream():
                 pending.append(chunk)

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
 
 from linclf.errors import InputError, LinclfError, quoted
 from service.problems import Refusal, to_problem
@@ -29,6 +30,12 @@ async def translate(request: Request, error: Exception) -> Response:
     code, detail = _HTTP_ERRORS.get(error.status_code, ("bad_request", error.detail))
     response = error_response(Refusal(error.status_code, code, detail), request.state.path)
     response.headers.update(error.headers or {})
+    if error.status_code == 405:
+        # Starlette names only the methods of the first route that it finds.
+        paths = request.app.openapi()["paths"].items()
+        here = (own for path, own in paths if compile_path(path)[0].fullmatch(request.state.path))
+        if methods := {method.upper() for own in here for method in own}:
+            response.headers["Allow"] = ", ".join(sorted(methods))
     return response
 
 

@@ -18,7 +18,9 @@ _BATCHES_A_CORE = 60 * MIB
 _SMALL = 4 * MIB
 
 # A large file uses every core, so more of them at once would only slow the predictions.
-_large_files = CapacityLimiter(2)
+_large_uploads, _large_scorings = CapacityLimiter(2), CapacityLimiter(2)
+# Requests that wait for the database may hold all of the usual threads.
+_for_scoring = CapacityLimiter(8)
 
 
 async def process_file(
@@ -33,8 +35,9 @@ async def process_file(
         wanted = (
             min(wanted, _BATCHES_A_CORE * cpu_count()) if file and is_plain_text(file) else wanted
         )
+    threads = _for_scoring if classes else None
     if wanted < _SMALL:
         async with budget.reserved(wanted):
-            return await to_thread.run_sync(work)
-    async with _large_files, budget.reserved(wanted):
-        return await to_thread.run_sync(work)
+            return await to_thread.run_sync(work, limiter=threads)
+    async with _large_scorings if classes else _large_uploads, budget.reserved(wanted):
+        return await to_thread.run_sync(work, limiter=threads)

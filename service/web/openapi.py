@@ -65,9 +65,20 @@ def complete(app: FastAPI) -> None:
     generate = app.openapi
 
     def document() -> dict[str, Any]:
-        return app.openapi_schema or _with_access_and_errors(generate())
+        return app.openapi_schema or _with_access_and_errors(_with_enums(generate()))
 
     app.openapi = document  # type: ignore[method-assign]
+
+
+def _with_enums(node: Any) -> Any:
+    """In place. Generated clients misread a `const` in a union, but not an `enum` of one."""
+    if isinstance(node, dict) and "const" in node and "type" in node:
+        node["enum"] = [node.pop("const")]
+    for child in (
+        node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    ):
+        _with_enums(child)
+    return node
 
 
 def _with_access_and_errors(document: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,8 @@ import orjson
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+_CHUNK = 1 << 20
+
 
 def json_response(
     content: Any,
@@ -25,7 +27,7 @@ def download(file: IO[bytes], name: str, media_type: str, **headers: str) -> Res
     def chunks() -> Iterator[bytes]:
         with file:
             file.seek(0)
-            while chunk := file.read(1 << 20):
+            while chunk := file.read(_CHUNK):
                 yield chunk
 
     plain, escaped = name.encode("ascii", "replace").decode().replace("?", "_"), quote(name)
@@ -33,4 +35,6 @@ def download(file: IO[bytes], name: str, media_type: str, **headers: str) -> Res
         "Content-Disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{escaped}",
         "Content-Length": str(file.seek(0, 2)),
     }
+    if int(headers["Content-Length"]) <= _CHUNK:
+        return Response(b"".join(chunks()), headers=headers, media_type=media_type)
     return StreamingResponse(chunks(), headers=headers, media_type=media_type)

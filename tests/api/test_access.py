@@ -1,9 +1,13 @@
+import os
 import re
 import socket
 import stat
+import subprocess
 
 import pytest
 
+from service.web import peers
+from tests.support.backing import Nginx, program
 from tests.support.server import STRANGER, Server, ok, refused
 
 OPEN = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}
@@ -77,3 +81,29 @@ def test_this_machine_needs_no_key_and_the_generated_one_is_private(server):
     file = server.data_dir / "api-key"
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert file.read_text().strip() in server.log
+
+
+AS_ROOT = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
+
+
+@pytest.mark.parametrize("more", ["", "proxy_http_version 1.1;"])
+@pytest.mark.parametrize("user", ["", pytest.param("user root;", marks=AS_ROOT)])
+def test_a_bare_proxy_on_this_machine_needs_the_key(server, tmp_path, user, more):
+    key = (server.data_dir / "api-key").read_text().strip()
+    with Nginx(tmp_path, server.url, more, user) as proxy:
+        assert [status(proxy, "GET", "/models", each) for each in (None, key)] == [401, 200]
+
+
+@AS_ROOT
+def test_another_user_of_this_machine_needs_the_key(server):
+    command = [program("curl"), "-s", "--noproxy", "*", f"{server.url}/models"]
+    assert b"unauthorized" in subprocess.check_output(command, user="nobody", cwd="/")
+    assert b"items" in subprocess.check_output(command)
+
+
+@pytest.mark.parametrize("is_own", [peers.is_own, peers.is_own_by_process])
+def test_only_an_open_connection_has_an_owner(is_own):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()) as client:
+            assert is_own(*(ends := (client.getsockname(), client.getpeername())))
+        assert not is_own(*ends)

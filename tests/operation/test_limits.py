@@ -1,11 +1,14 @@
 import gzip
 import io
 import socket
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.server import Server, eventually, ok, refused
+from tests.support.tables import customers
 
 IRIS = {"dataset": "example-iris", "target": "species"}
 LIMITS = {
@@ -115,3 +118,21 @@ def test_of_a_million_wrong_items_only_the_first_is_looked_at(server, path, body
     response = server.post(path, json=body)
     assert response.status_code == 422
     assert "[1]" not in response.text and "k1" not in response.text
+
+
+def test_a_table_larger_than_the_budget_is_read_with_progress_and_learned_whole(servers, setup):
+    server, head = servers(memory_bytes=420 << 20, **setup), customers(3_000)
+    content, shown = head + head.partition("\n")[2] * 799, set()
+    with ThreadPoolExecutor(1) as pool:
+        upload = pool.submit(server.upload, "large", content)
+        while not upload.done():
+            shown.add(ok(server.get("/datasets/large/progress"))["progress"])
+            time.sleep(0.05)
+    dataset = upload.result()
+    assert dataset["sampled_rows"] < dataset["rows"] == 2_400_000
+    assert all(0 < share <= 1 for share in shown - {None})
+    job = ok(
+        server.post("/models/large/train?wait=0", json={"dataset": "large", "target": "churn"})
+    )
+    server.delete("/datasets/large")
+    assert server.job(job["id"], wait=110)["result"]["rows_learned"] == 2_400_000

@@ -13,7 +13,7 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tests.support.server import ROOT, Process, environment, free_port
+from tests.support.server import ROOT, Process, answers, environment, free_port
 
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "dummy-secret"}
 
@@ -50,10 +50,10 @@ class Postgres(Process):
     def stop(self):
         return super().stop(signal.SIGINT)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
 
@@ -90,3 +90,23 @@ class S3(Process):
     def new_storage(self):
         url = f"s3://linclf/{uuid.uuid4().hex}"
         return {"storage_url": url, "AWS_ENDPOINT_URL": self.endpoint, **S3_KEYS}
+
+
+class Nginx(Process):
+    """A bare `proxy_pass`, with whatever `more` adds to it."""
+
+    def __init__(self, folder, target, more="", user=""):
+        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        paths = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        folders = "".join(f"{name}_temp_path {folder}/{name};" for name in paths)
+        server = f"listen 127.0.0.1:{port}; location / {{ proxy_pass {target}; {more} }}"
+        http = f"http {{ access_log off; {folders} server {{ {server} }} }}"
+        (folder / "nginx.conf").write_text(f"{user} daemon off; pid pid; events {{}} {http}")
+        command = [program("nginx", "/usr/sbin"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
+        super().__init__(command, folder / "nginx.log")
+
+    def __enter__(self):
+        return self.launch().wait_until(lambda: answers(f"{self.url}/healthz"))
+
+    def __exit__(self, *_):
+        self.kill()
