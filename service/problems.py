@@ -64,6 +64,7 @@ def _explain(error: Exception) -> Refusal:
         detail = "The disk is full, so nothing was stored. Free some space and try again."
         return Refusal(507, "storage_full", detail)
     is_cut = getattr(error, "connection_invalidated", False)
+    is_cut |= getattr(cause, "sqlstate", "") == "25P03"  # ended for idling in a transaction
     if is_cut or isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
         log.error("The database cannot be reached (%s)", type(cause or error).__name__)
         detail = "The database cannot be reached. Try again shortly."

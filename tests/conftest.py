@@ -10,6 +10,8 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support.backing import S3, Postgres  # noqa: E402
 from tests.support.server import Server  # noqa: E402
 
+pytest_plugins = ["tests.support.browser"]
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -152,6 +152,11 @@ def importance(model: Model) -> Importance:
 def input_schema(model: Model, title: str) -> dict[str, Any]:
     """A JSON Schema for one row by name."""
     properties = {each.name: each.json_schema() for each in model.encoder.inputs}
+    for at, each in enumerate(model.encoder.inputs):
+        # Under automatic terms, gaps that training had too have a weight of their own.
+        had_gaps = not model.reference or model.reference.seen.bins[model.reference.bins_of(at)][0]
+        if each.takes_numbers and (model.training.terms == "plain" or not had_gaps):
+            properties[each.name]["x-filled-in"] = properties[each.name]["examples"][0]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": title,

@@ -54,4 +54,4 @@ def score_file(
             count += len(prediction.chosen)
             notices = added_up([*notices, *prediction.values.notices])
     warnings = rows.warnings() + [notice.warning for notice in notices]
-    return Scored(count, notices, warnings + rows.moved_rows_warnings(), kind)
+    return Scored(count, notices, warnings + rows.moved_rows_warnings() + writer.warnings, kind)

@@ -6,8 +6,10 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linclf.arrays import Floats
+from linclf.errors import counted
 from linclf.model.file_rows import Stretch
 from linclf.model.model import REASONS, Model, Prediction
 from linclf.tables.formats.columnar import Columnar
@@ -53,6 +55,7 @@ class CsvWriter:
     ) -> None:
         """`at` has each input's position among the file's columns."""
         self._out, self._include, self._format, self._positions = out, include, layout.format, at
+        self._guarded: list[int] = []
         self._labels = defused(pa.array(model.description.origin.spellings))
         self._numbers = {at[own] for own, x in enumerate(model.reader.inputs) if x.takes_numbers}
         if layout.format.encoding != "utf-8" or layout.format.sheet:
@@ -70,8 +73,10 @@ class CsvWriter:
             safe = safe - {self._positions[at] for at in gaps}
         numbers, texts = _added(prediction, self._include)
         own = [column if at in safe else defused(column) for at, column in enumerate(stretch.cells)]
-        is_unchanged = all(a is b or a.equals(b) for a, b in zip(own, stretch.cells, strict=True))
-        lines = stretch.bare_lines(len(stretch)) if is_unchanged else None
+        pairs = zip(own, stretch.cells, strict=True)
+        guarded = sum(pc.sum(pc.not_equal(a, b)).as_py() for a, b in pairs if a is not b)
+        self._guarded.append(guarded)
+        lines = None if guarded else stretch.bare_lines(len(stretch))
         columns = [
             *(own if lines is None else ()),
             self._labels.take(prediction.chosen),
@@ -79,6 +84,11 @@ class CsvWriter:
             *map(defused, texts),
         ]
         return to_csv(columns, self._format.delimiter, lines)
+
+    @property
+    def warnings(self) -> list[str]:
+        cells = counted(count := sum(self._guarded), "cell")
+        return [f"Put a ' before {cells} that a spreadsheet would run as a formula."] * bool(count)
 
     def write(self, encoded: Any) -> None:
         self._out.write(encoded)
@@ -100,6 +110,7 @@ class ColumnarWriter:
         )
         self._names = added_names(model, include, file.schema.names)
         self._writer: Any = None
+        self.warnings: list[str] = []
 
     def encode(self, prediction: Prediction, stretch: Stretch) -> Any:
         numbers, texts = _added(prediction, self._include)

@@ -238,7 +238,7 @@ def _gone() -> Refusal:
 
 
 def _name_taken(name: str) -> Refusal:
-    way_out = "Choose a new `name`, or replace it (PUT, or the client's `replace=True`)."
+    way_out = "Choose a new `name`, or replace it with PUT or the client's `replace=True`."
     detail = f"The dataset {quoted(name)} holds another file. {way_out}"
     return Refusal(409, "dataset_exists", detail, dataset=name)
 

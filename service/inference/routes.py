@@ -32,8 +32,9 @@ router = APIRouter(tags=["prediction"])
 _PREDICT = "/models/{name}/predict"
 _ROWS = examples(
     by_name=("By name, in any order", {"rows": [FLOWER]}),
-    by_position=(
-        "By position, for the tutorials' two features",
+    by_position=("By position", {"rows": [[*FLOWER.values()], [6.4, 3.2, 4.5, 1.5]]}),
+    two_by_position=(
+        "By position, after training on the tutorials' two features",
         {"rows": [[5.1, 1.4], [6.4, 4.5]]},
     ),
 )

@@ -60,7 +60,8 @@ async def _draw(
 
 def _legend(served: Served) -> str:
     model = served.model
-    return f"v{served.version} {model.training.algorithm} η={model.state.learning_rate:g}"
+    step = "L-BFGS" if model.training.solver == "lbfgs" else f"η={model.state.learning_rate:g}"
+    return f"v{served.version} {model.training.algorithm} {step}"
 
 
 @router.get("/cost", summary="The cost curve of one version, or of several")

@@ -7,6 +7,7 @@ from tests.support.server import ok
 from tests.support.tables import TEN_ROWS
 
 NEEDS_A_FILE_OR_JOB = re.compile(r"/datasets|/models/\{name\}/import|/jobs/\{id\}.*")
+BY_POSITION = {"rows": [[5.1, 3.5, 1.4, 0.2], [6.4, 3.2, 4.5, 1.5]]}
 
 
 def operations(document):
@@ -43,10 +44,21 @@ def test_every_example_succeeds_unedited_from_top_to_bottom(servers):
         given = [p for p in operation.get("parameters", []) if p["in"] == "path"]
         path = template.format(**{p["name"]: p["examples"]["example"]["value"] for p in given})
         for body in example_bodies(operation) if "requestBody" in operation else [{}]:
+            # By now a tutorial's two features are live. This example has a test of its own.
+            if "predict" in path and body.get("json") == BY_POSITION:
+                continue
             response = server.http.request(method, path, **body)
             assert response.is_success, (method, path, body, response.text)
             ran += 1
     assert ran > 40
+
+
+def test_the_first_examples_of_prediction_follow_the_first_of_training(server, name):
+    paths = ok(server.get("/openapi.json"))["paths"]
+    for route, count in (("train", 1), ("predict", 2)):
+        for body in (bodies := example_bodies(paths[f"/models/{{name}}/{route}"]["post"]))[:count]:
+            ok(server.post(f"/models/{name}/{route}", **body))
+    assert bodies[1] == {"json": BY_POSITION}
 
 
 def test_schemathesis_finds_no_failure(servers, tmp_path):

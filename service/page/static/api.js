@@ -1,13 +1,17 @@
 // The public API, and the key that it may ask for.
 
-import { $ } from "./dom.js";
-
 // Relative to this file, so that the page works behind any path prefix.
 const ROOT = new URL("..", import.meta.url);
 const KEY_SLOT = `linclf-key ${ROOT.pathname}`;
-const POLL_SECONDS = 0.25;
 
+// Why the server last refused the key, until another is given.
+export const access = { refusal: null };
 export const hasKey = () => sessionStorage.getItem(KEY_SLOT) !== null;
+
+export function setKey(key) {
+  sessionStorage.setItem(KEY_SLOT, key);
+  access.refusal = null;
+}
 
 export function address(path, query = {}) {
   const url = new URL(path.map(encodeURIComponent).join("/"), ROOT);
@@ -17,23 +21,8 @@ export function address(path, query = {}) {
   return url.href;
 }
 
-let asking = null;
-
-function askForKey(reason) {
-  asking ??= new Promise((resolve, reject) => {
-    const dialog = $("key-dialog");
-    $("key-reason").textContent = reason;
-    $("key").value = dialog.returnValue = "";
-    dialog.onclose = () => {
-      asking = null;
-      if (!dialog.returnValue) return reject(new Error(reason));
-      sessionStorage.setItem(KEY_SLOT, $("key").value.trim());
-      resolve();
-    };
-    dialog.showModal();
-  });
-  return asking;
-}
+const unreachable = () =>
+  Object.assign(new Error("The server does not answer. Is it still running?"), { isPassing: true });
 
 // XMLHttpRequest, because fetch cannot report an upload's progress.
 function send(method, url, body, headers, onProgress) {
@@ -41,56 +30,48 @@ function send(method, url, body, headers, onProgress) {
     const call = new XMLHttpRequest();
     call.open(method, url);
     call.responseType = "blob";
+    call.timeout = method === "GET" ? 300_000 : 0;
     for (const header of Object.entries(headers)) call.setRequestHeader(...header);
     if (onProgress) call.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     call.onload = () => resolve(call);
-    call.onerror = () => reject(new Error("The server does not answer. Is it still running?"));
+    call.onerror = call.ontimeout = () => reject(unreachable());
     call.send(body);
   });
 }
 
-export async function request(method, path, options = {}) {
-  const { query, json, body, onProgress } = options;
-  const headers = { ...options.headers };
+export async function request(method, path, { query, json, body, onProgress } = {}) {
   const key = sessionStorage.getItem(KEY_SLOT);
-  if (key) headers.Authorization = `Bearer ${key}`;
+  const headers = key ? { Authorization: `Bearer ${key}` } : {};
   if (json) headers["Content-Type"] = "application/json";
-  const content = json ? JSON.stringify(json) : body;
-  const call = await send(method, address(path, query), content, headers, onProgress);
+  const call = await send(method, address(path, query), json ? JSON.stringify(json) : body, headers, onProgress);
   if (call.status < 400) return call;
   const isProblem = call.response.type === "application/problem+json";
   const problem = isProblem ? JSON.parse(await call.response.text()) : {};
-  if (problem.code === "unauthorized" || problem.code === "forbidden") {
-    if (key === sessionStorage.getItem(KEY_SLOT)) await askForKey(problem.detail);
-    return request(method, path, options);
-  }
-  const message = problem.detail ?? `The server answered ${call.status} ${call.statusText}.`;
-  throw Object.assign(new Error(message), { problem });
+  const isKeyRefused = problem.code === "unauthorized" || problem.code === "forbidden";
+  if (isKeyRefused && key === sessionStorage.getItem(KEY_SLOT)) access.refusal = problem.detail;
+  const tooLarge = call.status === 413 && "A proxy in front of the server refuses a file of this size.";
+  const message = problem.detail ?? (tooLarge || `The server answered ${call.status} ${call.statusText}.`);
+  const isPassing = isKeyRefused || "retry_after" in problem || (!isProblem && call.status >= 500);
+  throw Object.assign(new Error(message), { problem, isPassing });
 }
 
 export async function api(method, path, options) {
-  return JSON.parse(await (await request(method, path, options)).response.text());
+  const text = await (await request(method, path, options)).response.text();
+  return text && JSON.parse(text);
 }
 
 export async function everything(path) {
-  const items = [];
-  for (let total = 1; items.length < total; ) {
-    const page = await api("GET", path, { query: { limit: 1000, offset: items.length } });
-    items.push(...page.items);
-    total = page.items.length ? page.total : 0;
+  const items = new Map();
+  for (let offset = 0, total = 1; offset < total; offset += 1000) {
+    const page = await api("GET", path, { query: { limit: 1000, offset } });
+    for (const item of page.items) items.set(item.name, item);
+    total = page.total;
   }
-  return items;
+  return [...items.values()];
 }
 
-// Starts a job and follows it to its end, calling `onChange` with all its costs so far.
-export async function runJob(path, options, onChange = () => {}) {
-  let job = await api("POST", path, { ...options, query: { wait: 0 } });
-  while (job.status === "queued" || job.status === "running") {
-    onChange(job);
-    const seen = job.costs;
-    const query = { wait: POLL_SECONDS, costs_from: seen.length };
-    job = await api("GET", ["jobs", job.id], { query });
-    job.costs = job.status === "queued" ? [] : seen.concat(job.costs);
-  }
-  return job;
+export function fileBody(file) {
+  const body = new FormData();
+  body.append("file", file);
+  return body;
 }

@@ -42,16 +42,21 @@ export function drawCosts(container, curves, { log = false, title = "Cost" } = {
   const lines = curves.map(({ costs }) => outline(costs));
   const values = lines.flat().map(([, cost]) => cost);
   if (!values.length) return container.replaceChildren();
-  const width = Math.min(640, (container.clientWidth || container.parentElement.clientWidth - 40));
-  const floor = Math.min(...values.filter((value) => value > 0), Math.max(...values) || 1);
+  const width = Math.min(640, (container.clientWidth || document.body.clientWidth - 50));
+  const least = Math.min(...values.filter((value) => value > 0), Math.max(...values) || 1);
+  // Zero has no logarithm, so it gets a line of its own, a step below all else.
+  const hasZero = values.includes(0);
+  const floor = hasZero ? 10 ** (Math.floor(Math.log10(least)) - 1) : least;
   const height = (cost) => (log ? Math.log10(Math.max(cost, floor)) : cost);
-  const low = log ? Math.floor(height(floor)) : 0;
+  const low = log ? Math.floor(height(floor) + 1e-9) : 0;
   const top = height(Math.max(...values));
   const high = log ? Math.max(Math.ceil(top), low + 1) : 1.05 * top || 1;
   const epochs = Math.max(2, ...curves.map(({ costs }) => costs.length));
   const x = (epoch) => LEFT + ((epoch - 1) / (epochs - 1)) * (width - LEFT - RIGHT);
   const y = (level) => HEIGHT - BOTTOM - ((level - low) / (high - low)) * (HEIGHT - TOP - BOTTOM);
   const text = (x, y, anchor, words) => shape("text", { x, y, "text-anchor": anchor }, words);
+
+  const series = (at) => `series-${(curves[at].colour ?? at) % COLOURS}`;
 
   const picture = shape(
     "svg",
@@ -61,17 +66,17 @@ export function drawCosts(container, curves, { log = false, title = "Cost" } = {
     ...ticks(1, epochs, 1).map((epoch) => text(x(epoch), HEIGHT - 20, "middle", short(epoch))),
     ...ticks(low, high, log ? 1 : 0).flatMap((level) => [
       shape("line", { x1: LEFT, x2: width - RIGHT, y1: y(level), y2: y(level) }),
-      text(LEFT - 6, y(level) + 4, "end", short(log ? 10 ** level : level)),
+      text(LEFT - 6, y(level) + 4, "end", short(!log ? level : hasZero && level === low ? 0 : 10 ** level)),
     ]),
     ...lines.map((line, at) => {
       const points = line.map(([epoch, cost]) => [x(epoch), y(height(cost))]);
       const dots = points.length > 40 ? [] : points.map(([cx, cy]) => shape("circle", { cx, cy, r: 3 }));
       const curve = shape("polyline", { points: points.join(" ") });
-      return shape("g", { class: `series-${at % COLOURS}` }, curve, ...dots);
+      return shape("g", { class: series(at) }, curve, ...dots);
     }),
   );
   const names = curves.map(({ name }, at) =>
-    name ? element("span", { className: `series-${at % COLOURS}` }, `● ${name}`) : null,
+    name ? element("span", { className: series(at) }, `● ${name}`) : null,
   );
   container.replaceChildren(picture, element("div", { className: "legend" }, names));
 }

@@ -1,59 +1,68 @@
 // Form fields from the OpenAPI document, so that no default or bound is written twice.
 
-import { api } from "./api.js";
-import { element, option } from "./dom.js";
+import { element, labelled, select } from "./dom.js";
+import { controlName, reworded } from "./messages.js";
+import { use } from "./store.js";
 
-export const description = await api("GET", ["openapi.json"]);
-export const { schemas } = description.components;
+const PLAIN_NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const WORDS = { true: "yes", false: "no", ".": "point", ",": "comma" };
 
-function field(name, schema) {
-  const forms = (schema.anyOf ?? [schema]).filter((form) => form.type !== "null");
-  const number = forms.find((form) => form.type === "number" || form.type === "integer");
-  const words = forms.flatMap((form) => form.enum ?? form.const ?? []);
-  const isSwitch = forms.some((form) => form.type === "boolean");
-  const isList = forms.some((form) => form.type === "array");
-  let control;
-  let read;
-  if (number) {
-    control = element("input", { type: "number", step: number.type === "integer" ? 1 : "any" });
-    control.min = number.minimum ?? number.exclusiveMinimum ?? "";
-    control.max = number.maximum ?? number.exclusiveMaximum ?? "";
-    control.placeholder = schema.default ?? "unset";
-    read = Number;
-  } else if (isSwitch || words.length) {
-    const text = (value) => ({ true: "yes", false: "no", ".": "point", ",": "comma" })[value] ?? value;
-    const values = (isSwitch ? [true, false] : words).filter((value) => value !== schema.default);
-    const choices = values.map((value) => option(value, text(value)));
-    control = element("select", {}, option("", text(schema.default ?? "unset")), choices);
-    read = isSwitch ? JSON.parse : String;
-  } else {
-    control = element("input", { placeholder: isList ? "separated by commas" : "unset" });
-    read = isList ? (text) => text.split(",").map((part) => part.trim()) : String;
-  }
-  control.name = name;
-  const hint = element("small", {}, schema.description?.replaceAll("`", ""));
-  const label = element("label", {}, name, control, hint);
-  return { name, schema, label, control, read };
+export const useDescription = () => use(["openapi.json"], {}, { isFixed: true });
+export const plainNumber = (text) => (PLAIN_NUMBER.test(text.trim()) && isFinite(text) ? Number(text) : null);
+
+// Not type="number", which drops a decimal comma in silence.
+export function numberInput(properties, onValue) {
+  const input = element("input", { inputMode: "decimal", autocomplete: "off", ...properties });
+  input.oninput = () => {
+    const text = input.value.trim();
+    const isDoubtful = /^[+-]?[1-9]\d{0,2},\d{3}$/.test(text);
+    const number = isDoubtful ? null : plainNumber(text.replace(",", "."));
+    input.setCustomValidity(text && number === null ? "Write a number such as 0.5 or 1500." : "");
+    onValue(number ?? undefined);
+  };
+  return input;
 }
 
-// A field for each property of the named schema. Those left empty keep the server's defaults.
-export function schemaForm(container, schemaName) {
-  const fields = Object.entries(schemas[schemaName].properties).map((entry) => field(...entry));
-  container.replaceChildren(...fields.map(({ label }) => label));
-  return {
-    read: () =>
-      Object.fromEntries(
-        fields
-          .filter(({ control, label }) => control.value !== "" && !label.hidden)
-          .map(({ name, control, read }) => [name, read(control.value)]),
-      ),
-    write(values) {
-      for (const { name, schema, control } of fields) {
-        control.value = values[name] === schema.default ? "" : (values[name] ?? "");
-      }
-    },
-    showOnly(test) {
-      for (const { schema, label } of fields) label.hidden = !test(schema);
-    },
-  };
+// Its edits go straight into `values`. One left empty keeps the server's default.
+function field(name, schema, values) {
+  const forms = (schema.anyOf ?? [schema]).filter((form) => form.type !== "null");
+  const has = (...types) => forms.some((form) => types.includes(form.type));
+  const words = has("boolean") ? [true, false] : forms.flatMap((form) => form.enum ?? []);
+  const given = values[name] === schema.default ? undefined : values[name];
+  const placeholder = String(schema.default ?? "unset");
+  let control;
+  if (has("number", "integer")) {
+    control = numberInput({ value: given ?? "", placeholder }, (number) => (values[name] = number));
+  } else if (words.length) {
+    // A value that no choice can spell, such as weights by label, is offered as it is.
+    const own = given != null && !words.includes(given) ? [given] : [];
+    const choices = [...own, ...words.filter((word) => word !== schema.default)];
+    const text = (x) => WORDS[x] ?? (x instanceof Object ? Object.entries(x).map((pair) => pair.join(": ")).join(", ") : x);
+    const spelled = choices.map((choice, at) => [own.length && !at ? "given" : String(choice), text(choice)]);
+    control = select({}, [["", text(schema.default ?? "unset")], ...spelled], spelled[choices.indexOf(given)]?.[0]);
+    control.oninput = () => (values[name] = choices[control.selectedIndex - 1]);
+  } else if (has("array")) {
+    control = element("textarea", { rows: 2, value: given?.join("\n") ?? "", placeholder: "one a line" });
+    control.oninput = () => (values[name] = control.value.split("\n").map((line) => line.trim()).filter(Boolean));
+  } else {
+    control = element("input", { value: given ?? "", placeholder });
+    control.oninput = () => (values[name] = control.value || undefined);
+  }
+  control.name = name;
+  return labelled(controlName(name), control, schema.description && reworded(schema.description).replace(/[“”`]/g, ""));
+}
+
+export function schemaFields(schema, values, isShown = () => true) {
+  const shown = Object.entries(schema.properties).filter((entry) => isShown(...entry));
+  return element("div", { className: "fields" }, shown.map((entry) => field(...entry, values)));
+}
+
+export const readingFields = (description, values) =>
+  schemaFields(description.components.schemas.ReadOptions, values, (name) => name !== "kind");
+
+export function folded(id, summary, ...children) {
+  const details = element("details", { id }, element("summary", {}, summary), children);
+  // A browser cannot point at a wrong field while it is folded away.
+  details.addEventListener("invalid", () => (details.open = true), true);
+  return details;
 }

@@ -1,124 +1,107 @@
-// Step 4: a form from the model's input description, the answer and why, a file, and curl.
+// A form from the model's input description, the answer and why, curl, and scoring a file.
 
 import { address, api, hasKey, request } from "./api.js";
-import { $, element, option, percent, reporting, saveAs, showWarnings } from "./dom.js";
-
-const REASONS = 8;
+import { action, box, element, labelled, memo, muted, option, row, saveAs, shown } from "./dom.js";
+import { explanation } from "./explanation.js";
+import { plainNumber } from "./fields.js";
+import { fileTask, readingOptions, sendingBar } from "./files.js";
+import { failure, pending, warningList } from "./messages.js";
+import { go, local, place, redraw, refresh, task, use } from "./store.js";
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-function field(name, property) {
-  if (!property.type.includes("string")) {
-    const input = element("input", { type: "number", step: "any", value: property.examples[0] });
-    input.title = property.description;
-    return { name, control: input, read: () => (input.value === "" ? null : Number(input.value)) };
-  }
-  if (property["x-kind"]) {
-    const input = element("input", { value: property.examples[0], title: property.description });
-    return { name, control: input, read: () => input.value || null };
-  }
-  const choices = property.examples.map((value, at) => option(at, value ?? ""));
-  const select = element("select", {}, choices, option("", "(no value)"));
-  return { name, control: select, read: () => property.examples[select.value] ?? null };
+// What is more than a plain number goes as it was typed, for the model to read or to refuse.
+const cellOf = (text, property) => (text.trim() === "" ? null : property.type.includes("string") ? text : (plainNumber(text) ?? text));
+
+function field(name, property, typed, at) {
+  const kind = property["x-kind"] ?? (property.type.includes("string") ? "category" : "number");
+  const control = element(kind === "text" ? "textarea" : "input", { title: property.description, autocomplete: "off" });
+  control.value = typed.get(name) ?? property.examples[0] ?? "";
+  control.oninput = () => typed.set(name, control.value);
+  if (kind === "number") control.inputMode = "decimal";
+  if (kind === "date") control.placeholder = "2024-01-31 14:30";
+  const label = Object.assign(labelled(name, control), { className: kind });
+  if (kind !== "category") return label;
+  // Training's categories are offered, and any other can be typed.
+  control.setAttribute("list", `levels-${at}`);
+  return [label, element("datalist", { id: `levels-${at}` }, property.examples.map((level) => option(level ?? "")))];
 }
 
-export async function showPrediction(open, isLatest) {
-  const { name, version } = open;
-  const schema = await api("GET", ["models", name, "schema"], { query: { version } });
-  if (!isLatest()) return;
-  const fields = schema.required.map((feature) => field(feature, schema.properties[feature]));
-  const readRow = () => Object.fromEntries(fields.map(({ name, read }) => [name, read()]));
-  $("row-fields").replaceChildren(...fields.map(({ name, control }) => element("label", {}, name, control)));
-  for (const id of ["answer", "predict-error", "score-status", "score-warnings", "score-error"]) {
-    $(id).replaceChildren();
-  }
-
-  $("row-form").oninput = () => {
-    const url = address(["models", name, "predict"], { version: open.live ? null : version });
-    const parts = [
-      `curl ${shellQuoted(url)}`,
-      hasKey() && '-H "Authorization: Bearer $LINCLF_API_KEY"',
-      "-H 'Content-Type: application/json'",
-      `-d ${shellQuoted(JSON.stringify({ rows: [readRow()] }))}`,
-    ];
-    $("curl").textContent = parts.filter(Boolean).join(" \\\n  ");
-    $("copy").textContent = "Copy the command";
-    $("answer").replaceChildren();
+function curl(name, version, cells) {
+  const parts = [
+    `curl ${shellQuoted(address(["models", name, "predict"], { version }))}`,
+    hasKey() && '-H "Authorization: Bearer $LINCLF_API_KEY"',
+    "-H 'Content-Type: application/json'",
+    `-d ${shellQuoted(JSON.stringify({ rows: [cells] }))}`,
+  ];
+  const command = element("pre", { id: "curl", tabIndex: 0 }, parts.filter(Boolean).join(" \\\n  "));
+  const copy = async ({ target }) => {
+    try {
+      await navigator.clipboard.writeText(command.textContent);
+      target.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from pages on plain HTTP.
+      getSelection().selectAllChildren(command);
+      target.textContent = "Selected: press Ctrl+C";
+    }
   };
-  $("row-form").oninput();
-  $("row-form").onsubmit = (event) => {
-    event.preventDefault();
-    reporting("predict-error", async () => {
-      const row = readRow();
-      const include = ["contributions", ...(open.algorithm === "logistic" ? ["probabilities"] : [])];
-      const options = { json: { rows: [row] }, query: { version, include } };
-      showAnswer(await api("POST", ["models", name, "predict"], options), row, open.target);
-    });
-  };
-  $("score-file").onchange = ({ target }) => {
-    const [file] = target.files;
-    target.value = "";
-    if (file) reporting("score-error", () => scoreFile(name, version, file));
-  };
-  $("predict").hidden = false;
+  return [element("h3", {}, "The same call from a terminal"), command, row(action("Copy the command", copy, ""))];
 }
 
-function showAnswer(answer, row, target) {
-  const [label] = answer.labels;
-  const winner = answer.classes.indexOf(label);
-  const isTwoClasses = answer.classes.length === 2;
-  // With two classes the one score speaks for the second, so it is turned round for the first.
-  const sign = isTwoClasses && winner === 0 ? -1 : 1;
-  const parts = isTwoClasses ? answer.contributions[0] : answer.contributions[0][winner];
-  const features = Object.entries(parts).sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
-  const others = features.splice(REASONS);
-  const reasons = features.map(([name, value]) => [`${name} = ${row[name] ?? "(no value)"}`, value]);
-  if (others.length) reasons.push([`${others.length} more together`, others.reduce((sum, [, x]) => sum + x, 0)]);
-  reasons.push(["Bias", answer.bias[isTwoClasses ? 0 : winner]]);
-  const reach = Math.max(...reasons.map(([, value]) => Math.abs(value))) || 1;
-
-  const lines = reasons.flatMap(([text, value]) => {
-    const [push, bar] = [sign * value, element("span")];
-    bar.style[push > 0 ? "left" : "right"] = "50%";
-    bar.style.width = `${(50 * Math.abs(push)) / reach}%`;
-    return [
-      element("span", {}, text),
-      element("span", { className: `bar series-${push > 0 ? 2 : 4}` }, bar),
-      element("span", {}, `${push > 0 ? "+" : ""}${push.toFixed(2)}`),
-    ];
+// A file that is dropped on any tab of a model is scored.
+export function scoringTask(name, version) {
+  return fileTask("score-file", async (file, { query, ...sending }) => {
+    go({ ...place(), tab: "predict" }, { replace: true });
+    const scored = await request("POST", ["models", name, "predict-csv"], { ...sending, query: { ...query, version } });
+    const suffix = /\.(\w+)"/.exec(scored.getResponseHeader("Content-Disposition"))[1];
+    const saved = `${file.name.replace(/\.[^.]*(\.gz)?$/, "")}-predictions.${suffix}`;
+    saveAs(scored.response, saved);
+    return { name, saved, version: scored.getResponseHeader("X-Model-Version"), warnings: JSON.parse(scored.getResponseHeader("X-Warnings")) };
   });
-  const chance = answer.probabilities && ` with probability ${percent(answer.probabilities[0][winner])}`;
-  const warnings = element("ul", { className: "warnings" });
-  showWarnings(warnings, answer.warnings);
-  $("answer").replaceChildren(
-    element("p", { className: "verdict" }, `${target}: `, element("strong", { id: "label" }, String(label)), element("small", {}, chance)),
-    warnings,
-    element("p", { className: "muted" }, "Bars to the right speak for this answer, and bars to the left against it."),
-    element("div", { className: "reasons" }, lines),
-  );
 }
 
-async function scoreFile(name, version, file) {
-  const status = $("score-status");
-  const onProgress = (share) => (status.textContent = share < 1 ? `Sending ${percent(share)}` : "Scoring…");
-  const body = new FormData();
-  body.append("file", file);
-  showWarnings($("score-warnings"), []);
-  const scored = await request("POST", ["models", name, "predict-csv"], { body, onProgress, query: { version } })
-    .finally(() => (status.textContent = ""));
-  const saved = `${file.name.replace(/\.[^.]*(\.gz)?$/, "")}-predictions.csv`;
-  saveAs(scored.response, saved);
-  status.textContent = `Saved as ${saved}`;
-  showWarnings($("score-warnings"), JSON.parse(scored.getResponseHeader("X-Warnings")));
+function fileScoring({ name, scoring, description }) {
+  const done = scoring.result?.name === name && scoring.result;
+  return [
+    memo("score", [scoring.own], () => [element("h3", {}, "A whole file"), row(element("label", { className: "button" }, "Score a file", scoring.own.input), element("span", { className: "muted" }, "or drop one here"))]),
+    sendingBar("scoring", scoring),
+    memo("scored", [done], () => done && [shown(element("p", { id: "score-status", role: "status" }, `Saved as ${done.saved}, by version ${done.version}.`)), warningList("score-warnings", done.warnings)]),
+    failure("score-error", scoring),
+    readingOptions("score-reading", scoring, description),
+  ];
 }
 
-$("copy").onclick = async () => {
-  try {
-    await navigator.clipboard.writeText($("curl").textContent);
-    $("copy").textContent = "Copied";
-  } catch {
-    // Browsers keep the clipboard from pages on plain HTTP.
-    getSelection().selectAllChildren($("curl"));
-    $("copy").textContent = "Selected: press Ctrl+C";
-  }
-};
+export function predictTab(open) {
+  const { name, version } = open;
+  const schema = use(["models", name, "schema"], { version: version.version }, { isFixed: true });
+  const typed = local(`typed ${name}`, () => new Map());
+  if (!schema.data) return pending("predict-error", schema);
+  const { required, properties } = schema.data;
+  const text = (feature) => typed.get(feature) ?? String(properties[feature].examples[0] ?? "");
+  const cells = Object.fromEntries(required.map((feature) => [feature, cellOf(text(feature), properties[feature])]));
+  // An answer belongs to one row and one version, and goes when either changes.
+  const asked = JSON.stringify([name, version.version, cells]);
+  const [predicting, pinned] = [task(`predict ${asked}`), place().version];
+  const predict = async () => {
+    const include = ["contributions", version.algorithm === "logistic" ? "probabilities" : "scores"];
+    const answer = await api("POST", ["models", name, "predict"], { json: { rows: [cells] }, query: { version: pinned, include } });
+    if (answer.version === version.version) return answer;
+    await refresh();
+    throw new Error(`Version ${answer.version} is live now. Press Predict again.`);
+  };
+  const form = box("row-form", "form", { id: "row-form" },
+    memo("row fields", [schema.data], () => element("div", { id: "row-fields", className: "fields compact" }, required.map((feature, at) => field(feature, properties[feature], typed, at)))),
+    memo("row button", [], () => row(element("button", { className: "primary" }, "Predict"), muted("An empty field is filled in as in training."))));
+  form.oninput = redraw;
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    predicting.run(predict);
+  };
+  return [
+    form,
+    failure("predict-error", predicting),
+    box("answer", "div", { id: "answer", ariaLive: "polite" }, memo("answer", [predicting.result], () => predicting.result && shown(explanation(predicting.result, cells, version.target, properties)))),
+    memo("curl", [asked, pinned], () => curl(name, pinned, cells)),
+    fileScoring(open),
+  ];
+}

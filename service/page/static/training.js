@@ -1,61 +1,84 @@
-// Step 2's job: start it, watch its cost, cancel it, and recover from divergence.
+// Training on a table: the form, a question before another model is displaced, and the run.
 
-import { api, runJob } from "./api.js";
-import { drawCosts } from "./chart.js";
-import { $, action, count, reporting } from "./dom.js";
-import { listModels, openModel } from "./model.js";
-import { hyperparameters, readRecipe } from "./recipe.js";
+import { api } from "./api.js";
+import { action, box, card, element, memo } from "./dom.js";
+import { draftOf, fitTo, newDraft, requestOf } from "./draft.js";
+import { isActive, jobPanel, useJob } from "./jobs.js";
+import { freeName, useModels } from "./lists.js";
+import { failure, pending } from "./messages.js";
+import { recipeFields } from "./recipe.js";
+import { go, local, place, redraw, refresh, task, use } from "./store.js";
 
-function setBusy(isBusy) {
-  $("start").disabled = isBusy;
-  $("cancel").hidden = $("job-progress").hidden = !isBusy;
-  $(isBusy ? "cancel" : "start").focus({ preventScroll: true });
+function firstDraft(description, dataset, version) {
+  if (version) return draftOf(version);
+  if (place().recipe !== "tutorial") return newDraft(dataset.name);
+  const { examples } = description.paths["/models/{name}/train"].post.requestBody.content["application/json"];
+  return newDraft("iris-tutorial", examples.iris_tutorial.value);
 }
 
-function showProgress(job) {
-  $("cancel").onclick = () => reporting("train-error", () => api("POST", ["jobs", job.id, "cancel"]));
-  $("job-progress").value = job.progress;
-  $("job-status").textContent = job.costs.length
-    ? `Epoch ${job.costs.length.toLocaleString("en")}`
-    : { queued: "Waiting for a worker…", running: "Preparing the rows…" }[job.status];
-  drawCosts($("job-chart"), [{ costs: job.costs }]);
-}
-
-async function train() {
-  const name = $("model-name").value.trim();
-  let job;
-  setBusy(true);
-  try {
-    job = await runJob(["models", name, "train"], { json: readRecipe() }, showProgress);
-  } catch (error) {
-    if (!(job = error.problem?.job)) throw error;
-  } finally {
-    setBusy(false);
-    $("job-status").textContent = "";
-  }
-  const rate = job.error?.suggested_learning_rate;
-  drawCosts($("job-chart"), [{ costs: job.costs }], { log: Boolean(rate) });
-  if (job.status === "cancelled") $("job-status").textContent = "Cancelled. Nothing was changed.";
-  if (job.error) {
-    $("train-error").replaceChildren(job.error.detail);
-    if (rate) $("train-error").append(action(`Train with learning_rate ${rate}`, () => retry(rate)));
-  }
-  if (job.result) {
-    const { version, epochs_run: epochs } = job.result;
-    $("job-status").textContent = `Version ${version} is live, after ${count(epochs, "epoch")}.`;
-    await listModels();
-    await openModel(name);
-    $("model-title").focus({ preventScroll: true });
-    $("model").scrollIntoView({ behavior: "smooth" });
+async function refuseAnotherTarget({ name, target, promote }) {
+  const live = await api("GET", ["models", name]).catch((error) => {
+    if (error.problem?.status !== 404) throw error;
+  });
+  if (live && live.target !== target && (promote ?? true) === true) {
+    const question = `The live model ${name} predicts “${live.target}”. Should its callers get “${target}” instead?`;
+    throw Object.assign(new Error(question), { isQuestion: true });
   }
 }
 
-function retry(rate) {
-  hyperparameters.write({ ...hyperparameters.read(), learning_rate: rate });
-  $("recipe").requestSubmit();
-}
+export function trainingCard(description, dataset) {
+  const { model, version, recipe, job: jobId } = place();
+  const origin = model && use(["models", model], { version }, { isFixed: true });
+  if (origin && !origin.data) return card("train", "Train a model", pending("recipe-error", origin));
+  const [{ schemas }, models, key] = [description.components, useModels(), [dataset.name, model, version, recipe].join(" ")];
+  const draft = local(`draft ${key}`, () => firstDraft(description, dataset, origin?.data));
+  memo("fitted", [draft, dataset], () => fitTo(draft, dataset));
+  const [starting, run, job] = [task(`train ${key}`), local(`run ${key}`), jobId && useJob(jobId)];
 
-$("recipe").onsubmit = (event) => {
-  event.preventDefault();
-  reporting("train-error", train);
-};
+  const train = (isSure = false) => {
+    Object.assign(run, { isCancelled: false, isWatched: true });
+    const json = requestOf(draft, dataset, schemas.Hyperparameters.properties);
+    starting.run(async () => {
+      go({ ...place(), job: null }, { replace: true });
+      if (!isSure) await refuseAnotherTarget(draft);
+      if (run.isCancelled) return;
+      const started = await api("POST", ["models", draft.name, "train"], { json, query: { wait: 0 } }).catch((error) => {
+        if (!error.problem?.job) throw error;
+        return error.problem.job;
+      });
+      if (run.isCancelled) await api("POST", ["jobs", started.id, "cancel"]);
+      if (place().table === dataset.name) go({ ...place(), job: started.id }, { replace: true });
+      refresh();
+    });
+  };
+  const answers = ({ isQuestion }) => {
+    const other = freeName(`${draft.name}-${draft.target}`.replace(/[^\p{L}\p{N}._-]+/gu, "-").slice(0, 60), models.data ?? []);
+    const rename = () => {
+      Object.assign(draft, { name: other, renames: {} });
+      train();
+    };
+    return isQuestion ? [action(`No, name this one ${other}`, rename), action("Yes, replace it", () => train(true))] : [];
+  };
+  const withRate = (rate) => {
+    draft.hyperparameters = { ...draft.hyperparameters, learning_rate: rate };
+    train(true);
+  };
+
+  // The page moves on to a new live version, unless the user has gone on to other things.
+  const result = job?.data?.result;
+  if (result?.live && run.isWatched && !result.changes.length) go({ model: result.name });
+  const start = local("start", () => element("button", { id: "start", className: "primary" }, "Train"));
+  start.disabled = starting.isBusy || Boolean(job?.data && isActive(job.data));
+  if (recipe) memo("focus", [draft], () => requestAnimationFrame(() => start.focus()));
+  const stop = memo("stop", [run], () => action("Cancel", () => (run.isCancelled = true), ""));
+  const form = box("recipe", "form", { id: "recipe" }, recipeFields(draft, dataset, schemas), box("buttons", "div", { className: "row" }, start, starting.isBusy && stop));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    train();
+  };
+  form.oninput = form.onchange = () => {
+    run.isWatched = false;
+    redraw();
+  };
+  return card("train", "Train a model", form, failure("train-error", starting, answers), job && jobPanel(job, withRate));
+}
