@@ -6,16 +6,17 @@ import warnings
 
 import numpy as np
 from sklearn import linear_model
-from sklearn.impute import SimpleImputer
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import linclf
 from benchmarks import data
 from benchmarks.environments import PROGRAMS, programs_of
-from benchmarks.measure import RATIO_HEADER, race, report, report_times
+from benchmarks.measure import RATIO_HEADER, race, report, report_times, seconds_of
 
 HEADER = RATIO_HEADER
 # Rows, features, classes and epochs.
@@ -38,7 +39,18 @@ def _shape(rows, features, classes):
 
 
 def _race_fits(ours, theirs, X, y):
-    return race(lambda: ours.fit(X, y), lambda: theirs.fit(X, y))
+    """Against the peer's better time, with one BLAS thread or with all of them."""
+    on_all = race(lambda: ours.fit(X, y), lambda: theirs.fit(X, y))
+    with threadpool_limits(1):
+        on_one = statistics.median(seconds_of(lambda: theirs.fit(X, y)) for _ in range(5))
+    return on_all[0], min(on_all[1], on_one)
+
+
+def _averaged_perceptrons(ours, shared):
+    """A perceptron's last weights are noisy where classes overlap, so their means are compared."""
+    rule = {"loss": "perceptron", "penalty": None, "learning_rate": "constant", "eta0": 1}
+    theirs = linear_model.SGDClassifier(average=True, **rule, **shared)
+    return clone(ours).set_params(average=True), theirs
 
 
 def per_row(_):
@@ -56,11 +68,12 @@ def per_row(_):
         }
         for name, (ours, theirs) in pairs.items():
             times = _race_fits(ours, theirs, X, y)
-            # A perceptron's last weights are noisy on classes that overlap.
-            assert ours.score(X, y) > theirs.score(X, y) - (0.15 if name == "Perceptron" else 0.01)
+            if name == "Perceptron":
+                ours, theirs = (each.fit(X, y) for each in _averaged_perceptrons(ours, shared))
+            assert ours.score(X, y) > theirs.score(X, y) - 0.01
             work = f"{name}, {_shape(rows, features, classes)}, {epochs} epochs"
-            ratios.append(report_times(work, *times, "scikit-learn", 2, 4))
-    report("Geometric mean of these", "", "", statistics.geometric_mean(ratios), 3, 4)
+            ratios.append(report_times(work, *times, "scikit-learn"))
+    report("Geometric mean of these", "", "", statistics.geometric_mean(ratios))
 
 
 def batch(folder):
@@ -78,7 +91,7 @@ def batch(folder):
     seconds, loop_seconds = race(lambda: ours.fit(X, y), textbook)
     np.testing.assert_allclose(ours.cost_, costs[:epochs], rtol=1e-9)
     work = f"Batch Adaline, {_shape(*X.shape, 2)}, {epochs} epochs"
-    report_times(work, seconds, loop_seconds, "numpy loop", 20, 40)
+    report_times(work, seconds, loop_seconds, "numpy loop")
 
     np.savez(folder / "data.npz", X=X, y=y)
     python, program = programs_of("mlxtend") / "python", PROGRAMS / "mlxtend_fit.py"
@@ -87,7 +100,7 @@ def batch(folder):
     )
     their_seconds, accuracy = map(float, printed.split())
     assert abs(ours.score(X, y) - accuracy) < 0.001
-    report_times(work, seconds, their_seconds, "mlxtend", 20, 40)
+    report_times(work, seconds, their_seconds, "mlxtend")
 
 
 def logistic(_):
@@ -106,7 +119,7 @@ def logistic(_):
                 break
         assert loss(ours) <= 1.0001 * loss(theirs)
         work = f"Logistic to the same loss, {_shape(rows, features, classes)}"
-        report_times(work, *_race_fits(ours, theirs, X, y), "scikit-learn", 1, 2)
+        report_times(work, *_race_fits(ours, theirs, X, y), "scikit-learn")
 
 
 def tuning(_):
@@ -123,7 +136,7 @@ def tuning(_):
     )
     alphas = [penalty / (0.8 * len(frame)) for penalty in penalties]
     search = GridSearchCV(
-        make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), adaline),
+        make_pipeline(StandardScaler(), adaline),
         {"sgdclassifier__eta0": rates, "sgdclassifier__alpha": alphas},
         n_jobs=2,
     )
@@ -131,7 +144,7 @@ def tuning(_):
     times = race(lambda: tuned.append(linclf.tune(frame, recipe)), lambda: search.fit(X, y))
     assert abs(tuned[0].leaderboard[0].score - search.best_score_) < 0.005
     work = f"Tuning 12 candidates × 5 folds, 100,000 × 60, {epochs} epochs"
-    report_times(work, *times, "GridSearchCV", 4)
+    report_times(work, *times, "GridSearchCV")
 
 
 PARTS = [per_row, batch, logistic, tuning]

@@ -1,10 +1,13 @@
 """Every other route, on a small input and a large one"""
 
 import statistics
+import subprocess
+import sys
 from functools import partial
 
 import linclf
 from benchmarks import data
+from benchmarks.learning import public_problems
 from benchmarks.measure import duration, print_row, seconds_of
 from benchmarks.servers import KEY, linclf_server
 from linclf.client import Client
@@ -13,7 +16,9 @@ HEADER = "| Call | Iris | Large input | Large | Large ÷ Iris |\n|---|---|---|--
 
 IRIS, TALL, WIDE = "iris", "1,000,000 × 10", "2,000 × 5,000"
 LONG, MANY = "100,000 epochs", "10,000 versions"
-_NAMES = {IRIS: IRIS, TALL: "tall", WIDE: "wide", LONG: "long", MANY: "many"}
+_NAMES = {TALL: "tall", WIDE: "wide", LONG: "long", MANY: "many"}
+REAL = ["hotel", "banking_intents"]
+TABLES = [TALL, WIDE, *REAL]
 # A route, and the large inputs to try it on. @ is the name of a dataset and of its model.
 _READS = {
     "/datasets/@": [WIDE],
@@ -22,13 +27,16 @@ _READS = {
     "/models/@": [WIDE],
     "/models/@/versions": [MANY],
     "/models/@/cost-history": [LONG],
-    "/models/@/weights": [WIDE],
+    "/models/@/weights": [WIDE, *REAL],
+    "/models/@/importance": REAL,
+    "/models/@/drift": [WIDE, *REAL],
     "/models/@/schema": [WIDE],
     "/models/@/export": [WIDE, LONG],
     "/models/@/export?format=onnx": [WIDE],
     "/models/@/plots/cost": [LONG],
     "/models/@/plots/decision-regions": [TALL, WIDE],
     "/models/@/plots/confusion": [TALL],
+    "/models/@/plots/effects": REAL,
     "/models/@/plots/weights": [WIDE],
     "/v2/models/@": [WIDE, MANY],
 }
@@ -42,12 +50,15 @@ def _median(work):
 def _compare(call, work, larges):
     small = _median(partial(work, IRIS))
     for large in larges:
-        seconds = _median(partial(work, _NAMES[large]))
+        seconds = _median(partial(work, _NAMES.get(large, large)))
         print_row(f"`{call}`", duration(small), large, duration(seconds), f"{seconds / small:.0f}x")
 
 
 def every_route(folder):
     frames = {"tall": data.numbers(1_000_000, 10), "wide": data.numbers(2_000, 5_000)}
+    for problem in [*public_problems(False), *public_problems(True)]:
+        if problem.name in REAL:
+            frames[problem.name] = problem.X.assign(label=problem.y)
     files = {name: data.saved(frame, folder / f"{name}.csv") for name, frame in frames.items()}
     with linclf_server(folder) as server, Client(server.url, KEY) as client:
         first = seconds_of(lambda: server.train(IRIS))
@@ -67,13 +78,22 @@ def every_route(folder):
         def score(name):
             client.predict_csv(name, files[name], folder / "scored.csv")
 
-        _compare("POST /datasets", upload, [TALL, WIDE])
+        _compare("POST /datasets", upload, TABLES)
         for route in ("/models/@/train", "/cross-validations", "/models/@-tuned/tune"):
-            _compare(f"POST {route}", partial(job, route, target=-1), [TALL, WIDE])
+            _compare(f"POST {route}", partial(job, route, target=-1), TABLES)
         for route in ("/models/@/evaluate", "/models/@/update"):
-            _compare(f"POST {route}", partial(job, route), [TALL, WIDE])
-        _compare("POST /models/@/predict-csv", score, [TALL, WIDE])
-        _compare("Client.predict", lambda name: client.predict(name, frames[name]), [TALL, WIDE])
+            _compare(f"POST {route}", partial(job, route), TABLES)
+        _compare("POST /models/@/predict-csv", score, TABLES)
+        _compare("Client.predict", lambda name: client.predict(name, frames[name]), TABLES)
+
+        def command(words, name):
+            paths = {"FILE": files[name], "MODEL": folder / f"{name}.npz"}
+            arguments = [paths.get(word, word) for word in words.split()]
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            subprocess.run([sys.executable, "-m", "service", *arguments], check=True, **quiet)
+
+        for words in ("train FILE --target -1 -o MODEL", "predict MODEL FILE"):
+            _compare(f"linclf {words.split()[0]}", partial(command, words), [TALL, *REAL])
 
         server.train("long", IRIS, algorithm="adaline_gd", hyperparameters={"epochs": 100_000})
         exports = {name: client.export(name) for name in (IRIS, "wide")}

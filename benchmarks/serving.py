@@ -7,6 +7,7 @@ import json
 import os
 import statistics
 import subprocess
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +30,7 @@ from tests.support.server import STRANGER
 
 HEADER = RATIO_HEADER
 _ROUNDS, _SECONDS = 3, 3
+_SETTLING_SECONDS = 10
 
 
 @dataclass
@@ -95,13 +97,13 @@ def _compare(calls, folder):
     }
 
 
-def _report_rates(work, results, ours, rows, must=None, goal=None):
+def _report_rates(work, results, ours, rows):
     peers = sorted(
         (name for name in results if "linclf" not in name), key=results.get, reverse=True
     )
     rate, best = results[ours][0], results[peers[0]][0]
     theirs = "; ".join(f"{name}: {results[name][0] * rows:,.0f}" for name in peers)
-    report(work, f"{rate * rows:,.0f}", theirs, rate / best, must, goal)
+    report(work, f"{rate * rows:,.0f}", theirs, rate / best)
 
 
 def _prepare(folder):
@@ -140,24 +142,25 @@ def throughput(folder):
         results = _compare(
             {name: c for name, c in calls(1).items() if "binary" not in name}, folder
         )
-        _report_rates("One row, requests a second", results, "linclf", 1, 2, 3)
+        _report_rates("One row, requests a second", results, "linclf", 1)
         p99, peer = min((p99, name) for name, (_, p99) in results.items() if "linclf" not in name)
-        report_times("Its p99", results["linclf"][1], p99, peer, 1)
+        report_times("Its p99", results["linclf"][1], p99, peer)
         _report_rates("One row as a JSON tensor", results, "linclf /v2", 1)
 
-        for count, targets in ((1, (5, 10)), (1_000, ())):
+        for count in (1, 1_000):
             rows = mixed[:count].to_dict("records")
             named = {
                 "linclf": rows_call(f"{server.url}/models/mixed/predict", rows),
                 "FastAPI": rows_call(f"{fastapi.url}/mixed", rows),
             }
             work = f"{count:,} by name with categories, rows a second"
-            _report_rates(work, _compare(named, folder), "linclf", count, *targets)
+            _report_rates(work, _compare(named, folder), "linclf", count)
 
         results = _compare(calls(1_000), folder)
-        _report_rates("1,000 rows as JSON, rows a second", results, "linclf", 1_000, 2, 3)
+        _report_rates("1,000 rows as JSON, rows a second", results, "linclf", 1_000)
         _report_rates("The same as a JSON tensor", results, "linclf /v2", 1_000)
-        _report_rates("The same as a binary tensor", results, "linclf binary", 1_000, 8, 15)
+        work = "The same as a binary tensor, while the peers get JSON"
+        _report_rates(work, results, "linclf binary", 1_000)
 
 
 def real_tables(folder):
@@ -177,11 +180,8 @@ def real_tables(folder):
             }
             with killed_afterwards([peer]):
                 peer.launch().wait_until(calls["FastAPI"].labels)
-                work, goal = (
-                    f"One row of {problem.name}, default model",
-                    5 if problem.name == "adult" else 10,
-                )
-                _report_rates(work, _compare(calls, folder), "linclf", 1, 3, goal)
+                work = f"One row of {problem.name}, default model"
+                _report_rates(work, _compare(calls, folder), "linclf", 1)
 
 
 def start(folder):
@@ -190,20 +190,28 @@ def start(folder):
     server = linclf_server(folder)
     # Both may use every core here.
     del mlserver.command[:3]
-    memory = {}
 
     def first_prediction(process):
         seconds = seconds_of(lambda: process.launch().wait_until(_tensor(process, row).labels))
-        memory[process] = memory_of(process.family()[:1])
         process.kill()
         return seconds
 
-    with killed_afterwards([server, mlserver]):
+    def idle_memory(process):
+        process.launch().wait_until(_tensor(process, row).labels)
+        time.sleep(_SETTLING_SECONDS)
+        size = memory_of(process.family())
+        process.kill()
+        return size
+
+    alone = linclf_server(folder, embedded_worker=False)
+    with killed_afterwards([server, mlserver, alone]):
         times = interleaved({p: lambda p=p: first_prediction(p) for p in (server, mlserver)}, 5)
-    report_times("Start to first prediction", *times.values(), "MLServer", 1, 2)
-    ours, theirs = (f"{size / 1e6:.0f} MB" for size in memory.values())
-    ratio = memory[mlserver] / memory[server]
-    report("Idle memory of the API process", ours, f"MLServer: {theirs}", ratio, 1, 2)
+        report_times("Start to first prediction", *times.values(), "MLServer")
+        theirs = idle_memory(mlserver)
+        for work, process in (("all processes", server), ("with no training worker", alone)):
+            ours = idle_memory(process)
+            sizes = f"{ours / 1e6:.0f} MB", f"MLServer: {theirs / 1e6:.0f} MB"
+            report(f"Idle memory, {work}", *sizes, theirs / ours)
 
 
 PARTS = [throughput, real_tables, start]

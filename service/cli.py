@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from typing import NoReturn
 
 from pydantic import ValidationError
 
@@ -17,12 +18,16 @@ from service.logs import configure_logging, log
 from service.settings import Settings, StartError
 
 _FLAGS = {
-    "serve": ("host", "port", "data_dir", "workers", "root_path", "embedded_worker"),
+    "serve": ("host", "port", "data_dir", "workers", "root_path", "embedded_worker", "model"),
     "worker": ("data_dir",),
     "backup": ("data_dir",),
     "restore": ("data_dir",),
 }
+_ON_FILES = ("train", "evaluate", "predict")
 _HELP = {
+    "train": "Train a model on a table, and write it to an .npz file",
+    "evaluate": "Measure a model file on a labelled table",
+    "predict": "Add a model file's predictions to a table",
     "serve": "Run the API and a training worker",
     "worker": "Run a training worker alone",
     "backup": "Copy everything into a folder, safely, while the service runs",
@@ -31,14 +36,18 @@ _HELP = {
 
 
 def main() -> None:
-    arguments = vars(_parser().parse_args())
-    command, folder = arguments.pop("command"), arguments.pop("folder", None)
+    flags = _parser(sys.argv[1:2]).parse_args()
+    command, folder = flags.command, vars(flags).get("folder")
     # Through the environment, the flags reach every child process too.
-    os.environ.update(
-        {f"LINCLF_{k.upper()}": str(v) for k, v in arguments.items() if v is not None}
-    )
+    for name in _FLAGS.get(command, ()):
+        if (value := vars(flags)[name]) is not None:
+            os.environ[f"LINCLF_{name.upper()}"] = str(value)
     try:
         settings = Settings()
+        if command in _ON_FILES:
+            from service.commands.run import run
+
+            return run(command, flags, settings)
         _prepare_process(settings, "worker" if command == "worker" else "api")
         if folder:
             _copy(settings, command, folder)
@@ -61,6 +70,8 @@ def main() -> None:
 
 def _one_line(error: BaseException | None) -> str | None:
     """For a failure that the operator can mend, whichever library has wrapped it."""
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
     if isinstance(error, StartError | LinclfError | OSError):
         return str(error)
     if cause := getattr(error, "orig", None):
@@ -68,14 +79,25 @@ def _one_line(error: BaseException | None) -> str | None:
     return _one_line(error.__cause__ or error.__context__) if error else None
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """One line, without the screenful of usage."""
+        self.exit(2, f"linclf: {message}. See {self.prog} --help.\n")
+
+
+def _parser(chosen: list[str]) -> argparse.ArgumentParser:
+    parser = _Parser(
         prog="linclf", description="CSV in, prediction API out. LINCLF_* variables set the rest."
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    for command, names in _FLAGS.items():
-        subparser = commands.add_parser(command, help=_HELP[command], description=_HELP[command])
-        for name in names:
+    for command, words in _HELP.items():
+        subparser = commands.add_parser(command, help=words, description=words)
+        if command in _ON_FILES and command in chosen:
+            # This loads numpy, which a server must not do before it has set its threads.
+            from service.commands.flags import add_flags
+
+            add_flags(subparser, command)
+        for name in _FLAGS.get(command, ()):
             field = Settings.model_fields[name]
             subparser.add_argument(
                 f"--{name.replace('_', '-')}",

@@ -15,7 +15,9 @@ VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
 _LONGEST = 64
 _RULE = f"1 to {_LONGEST} letters, digits, '.', '_' or '-', starting with a letter or digit"
 # Any other suffix says something, as in adult.test beside adult.data.
-_FORMAT_SUFFIX = re.compile(r"(?i)(\.([ctp]sv|txt|tab|data?))?(\.gz)?$")
+_FORMAT_SUFFIX = re.compile(
+    r"(?i)(\.([ctp]sv|txt|tab|data?|xls[xm]?|ods|parquet|arrow|feather|(nd)?jsonl?))?(\.(gz|zip))?$"
+)
 
 
 def _is_allowed(char: str) -> bool:

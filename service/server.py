@@ -76,10 +76,13 @@ def _announce(settings: Settings) -> None:
     """Prepares the data once, before any API process needs it, and says how to get in."""
     from service.backend import Backend
     from service.logs import log
+    from service.models.preloading import preload
     from service.web.access import KEY_FILE, generated_key
 
     backend = Backend(settings)
     backend.datasets.add_example()
+    if settings.model:
+        preload(backend.models, settings.model)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     url = f"http://{f'[{host}]' if ':' in host else host}:{settings.port}{settings.root_path}"
     log.info("linclf is starting at %s/ (Swagger UI: %s/docs)", url, url)

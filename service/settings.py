@@ -22,6 +22,7 @@ class Settings(BaseSettings, Limits):
     workers: int = Field(default=1, ge=1, description="API processes")
     embedded_worker: bool = Field(default=True, description="Start a training worker too")
     root_path: str = Field(default="", pattern=r"^(/[\w.~-]+)*/?$", description="Path prefix")
+    model: Path | None = Field(default=None, description="An .npz, or a folder of them, to serve")
 
     api_key: SecretStr | None = None
     predict_key: SecretStr | None = None

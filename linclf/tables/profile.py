@@ -30,7 +30,7 @@ def column_ref(given: str, names: Iterable[str]) -> ColumnRef:
 
 
 def find_columns(references: Iterable[ColumnRef], names: list[str]) -> list[int]:
-    """Positions, from positions or from names. An exact name beats one in another case."""
+    """Positions, from positions or from names. An exact name wins over one in another case."""
     known, count, positions = Vocabulary(names), len(names), []
     for reference in references:
         if isinstance(reference, int):

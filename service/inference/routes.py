@@ -12,7 +12,6 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
 from linclf.monitoring.drift import judge, table_sampler
-from linclf.tables.profile import FileOptions
 from service.context import App, Context, context_of
 from service.inference.predict import answer
 from service.inference.rows import may_be_matrix, read_rows
@@ -150,9 +149,7 @@ async def predict_csv(
         def score() -> Any:
             from linclf.model.file_scoring import score_file
 
-            reading = FileOptions(**options.model_dump(include=set(FileOptions.model_fields)))
-            reading = reading.with_charset(upload.charset)
-            deciding = options.model_dump(include={"include", "threshold", "strict"})
+            reading, deciding = options.reading.with_charset(upload.charset), options.deciding
             model, sampler = served.model, table_sampler(served.model)
             scored = score_file(
                 model, upload.file, out, reading, limits=limits, observe=sampler.add, **deciding

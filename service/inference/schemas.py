@@ -1,6 +1,6 @@
 """What the prediction routes take and answer."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -27,6 +27,14 @@ class PredictOptions(Deciding):
 
 class ScoringOptions(FileOptions, Deciding):
     include: Annotated[list[Literal["scores", "probabilities", "reasons"]], CommaSeparated] = []
+
+    @property
+    def reading(self) -> FileOptions:
+        return FileOptions(**self.model_dump(include=set(FileOptions.model_fields)))
+
+    @property
+    def deciding(self) -> dict[str, Any]:
+        return self.model_dump(include={"include", "threshold", "strict"})
 
 
 class Rows(BaseModel):

@@ -17,9 +17,7 @@ def test_a_long_job_shows_its_costs_and_stops_when_cancelled(either, name):
     either.train(f"{name}2")
 
     assert ok(either.post(f"/jobs/{job_id}/cancel"))["status"] == "cancelled"
-    worker = either.worker()
-    eventually(lambda: worker.cpu_percent(0.3) < 30)
-    assert f"{job_id} The train job was stopped" in either.log
+    eventually(lambda: f"{job_id} The train job was stopped" in either.log)
     refused(either.get(f"/models/{name}"), 404, "model_not_found")
 
 

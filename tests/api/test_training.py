@@ -17,7 +17,7 @@ def check_over_http(server, name, run, **recipe):
 
 @pytest.mark.parametrize("run", known.IRIS_RUNS)
 def test_the_iris_answers(server, name, run):
-    server.upload("known-iris", public("iris.data"))
+    server.upload("known-iris", known.iris().to_csv(index=False))
     check_over_http(server, name, run, dataset="known-iris", **known.IRIS)
 
 
@@ -27,7 +27,7 @@ def test_the_ten_row_answer(server, name):
 
 
 def test_a_diverging_run_says_how_to_mend_it_and_leaves_the_live_model(either, name):
-    either.upload("known-iris", public("iris.data"))
+    either.upload("known-iris", known.iris().to_csv(index=False))
     live = either.train(name, "known-iris", **known.IRIS)
     recipe = {"dataset": "known-iris", **known.IRIS, **known.IRIS_DIVERGING[0]}
     problem = refused(either.post(f"/models/{name}/train", json=recipe), 422, "diverged", "epoch 2")

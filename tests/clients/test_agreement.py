@@ -13,14 +13,23 @@ import tritonclient.http as triton
 import linclf
 from linclf.client import Client
 from linclf.model.onnx_export import to_onnx
-from tests.support.server import refused
-from tests.support.tables import each_public_table, messages, public
+from tests.support.server import ROOT, refused
+from tests.support.tables import IRIS, each_public_table, messages, public
 from tests.support.tensors import run_onnx, texts, triton_inputs
 
 
 @each_public_table(labelled=True)
-def test_every_way_in_gives_the_same_labels(server, entry, tmp_path):
-    path, name = public(entry["file"]), f"agree-{entry['file']}"
+def test_every_way_in_gives_the_same_labels_on_public_tables(server, entry, tmp_path):
+    check_every_way_in(server, public(entry["file"]), entry, tmp_path)
+
+
+@pytest.mark.parametrize(("path", "rows"), [(IRIS, 150), (ROOT / "docs" / "customers.csv", 300)])
+def test_every_way_in_gives_the_same_labels(server, path, rows, tmp_path):
+    check_every_way_in(server, path, {"rows": rows, "target": -1, "header": True}, tmp_path)
+
+
+def check_every_way_in(server, path, entry, tmp_path):
+    name = f"agree-{path.name}"
     dataset = server.upload(name, path)
     algorithm = "logistic" if entry["rows"] % 4 else "adaline_sgd"
     # ONNX takes no text.

@@ -11,7 +11,7 @@ from tests.support.tables import TEN_ROWS, public, table
 
 @pytest.mark.parametrize("run", known.IRIS_RUNS)
 def test_iris(run):
-    model = linclf.train(public("iris.data"), Recipe(**known.IRIS, **run[0]))
+    model = linclf.train(known.iris(), Recipe(**known.IRIS, **run[0]))
     known.check(run, model.costs, model.state.coefficients[0])
 
 
@@ -23,7 +23,7 @@ def test_ten_rows():
 def raw_iris(rate, epochs):
     settings = {"learning_rate": rate, "epochs": epochs, **known.RAW}
     recipe = Recipe(**known.IRIS, algorithm="adaline_gd", hyperparameters=settings)
-    return linclf.train(public("iris.data"), recipe)
+    return linclf.train(known.iris(), recipe)
 
 
 def test_raw_iris_diverges():

@@ -1,9 +1,19 @@
 """The tutorials' runs and their results. Costs are keyed by epoch, from 0."""
 
+import pandas as pd
 import pytest
+
+from tests.support import tables
 
 IRIS = {"target": 4, "features": [0, 2], "classes": ["Iris-setosa", "Iris-versicolor"]}
 RAW = {"standardize": False}
+
+
+def iris():
+    """UCI's copy, which the tutorials use. It differs from Fisher's paper in two rows."""
+    frame = pd.read_csv(tables.IRIS)
+    frame.iloc[[34, 37], :4] = [4.9, 3.1, 1.5, 0.1]
+    return frame
 
 
 def _run(algorithm, epochs, rate, costs, weights=None, **settings):

@@ -56,7 +56,7 @@ export function fitTo(draft, dataset) {
   const target = byName.get(draft.target);
   const found = labelsOf(target).length ? draft.classes?.map((label) => spelling(label, target)) : undefined;
   if (found?.includes(undefined)) draft.notes.push("The table no longer has all of the recipe's classes, so it uses those that it has.");
-  else if (found?.length < target.distinct && draft.used) draft.notes.push("The table has more classes than the recipe. Tick them under “Classes” to learn them too.");
+  else if (found?.length < target.distinct && draft.used) draft.notes.push("The table has more classes than the recipe. Select them under “Classes” to learn them too.");
   draft.classes = found?.includes(undefined) ? undefined : found;
   const weights = draft.hyperparameters.class_weight;
   if (weights instanceof Object && found?.includes(undefined)) {

@@ -1,0 +1,1 @@
+"""`linclf train`, `evaluate` and `predict`, which work on files with no server."""
