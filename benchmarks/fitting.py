@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import linclf
 from benchmarks import data
 from benchmarks.environments import PROGRAMS, programs_of
-from benchmarks.measure import RATIO_HEADER, race, report, report_times, seconds_of
+from benchmarks.measure import RATIO_HEADER, race, report, report_times
 
 HEADER = RATIO_HEADER
 # Rows, features, classes and epochs.
@@ -39,11 +39,7 @@ def _shape(rows, features, classes):
 
 
 def _race_fits(ours, theirs, X, y):
-    """Against the peer's better time, with one BLAS thread or with all of them."""
-    on_all = race(lambda: ours.fit(X, y), lambda: theirs.fit(X, y))
-    with threadpool_limits(1):
-        on_one = statistics.median(seconds_of(lambda: theirs.fit(X, y)) for _ in range(5))
-    return on_all[0], min(on_all[1], on_one)
+    return race(lambda: ours.fit(X, y), lambda: theirs.fit(X, y))
 
 
 def _averaged_perceptrons(ours, shared):
@@ -119,7 +115,11 @@ def logistic(_):
                 break
         assert loss(ours) <= 1.0001 * loss(theirs)
         work = f"Logistic to the same loss, {_shape(rows, features, classes)}"
-        report_times(work, *_race_fits(ours, theirs, X, y), "scikit-learn")
+        # It also gets its better time, with one BLAS thread or with all.
+        on_all = _race_fits(ours, theirs, X, y)
+        with threadpool_limits(1):
+            on_one = _race_fits(ours, theirs, X, y)
+        report_times(work, on_all[0], min(on_all[1], on_one[1]), "scikit-learn")
 
 
 def tuning(_):

@@ -18,7 +18,7 @@ import pytest
 from linclf.learning.hyperparameters import Hyperparameters
 from service.settings import Settings
 from tests.support.backing import program
-from tests.support.server import ROOT
+from tests.support.server import ROOT, cut_to
 from tests.support.tables import public
 
 DOCS = ROOT / "docs"
@@ -32,12 +32,6 @@ EXAMPLE = re.compile(
 
 def each_page(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-def cut_to(shown, actual):
-    if isinstance(shown, dict):
-        return {name: cut_to(value, actual[name]) for name, value in shown.items()}
-    return actual
 
 
 def run_shell(code, expects_refusal):
@@ -70,6 +64,7 @@ def test_the_examples_print_what_the_page_shows(page, servers, tmp_path, monkeyp
             assert (ROOT / example["elsewhere"]).exists()
             continue
         is_refusal = bool(re.search(r'"(code|error)": *["{]|"status": *4', shown or ""))
+        is_refusal |= "jq -r .detail" in code
         printed = (
             run_shell(code, is_refusal)
             if example["language"] == "sh"

@@ -13,8 +13,8 @@ from linclf.arrays import Floats, Texts, median
 from linclf.documents import Document
 from linclf.graph import Graph
 from linclf.tables.columns import Coded, ColumnData, as_coded, from_arrow
-from linclf.tables.keys import key, plain_number
-from linclf.tables.numbers import LARGEST
+from linclf.tables.keys import key
+from linclf.tables.numbers import LARGEST, marker_numbers
 from linclf.tables.profile import ColumnProfile, FileOptions
 
 # What a cell reads as when the model has nothing for it, and its `stand_in` takes its place.
@@ -131,7 +131,7 @@ class Input(Document, ABC):
     @cached_property
     def markers(self) -> list[float]:
         """The numbers, such as -999, that mean no value."""
-        return [float(n) for marker in self.missing if (n := plain_number(marker)) is not None]
+        return marker_numbers(self.missing)
 
 
 class Quantity(Input, ABC):

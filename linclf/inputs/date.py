@@ -70,7 +70,7 @@ class DateInput(Quantity):
     def read_column(self, cells: ColumnData) -> Floats:
         if isinstance(cells, Coded):
             return self._read_coded(cells, None)
-        return from_numbers(without_markers(cells, self.missing))
+        return from_numbers(without_markers(cells, self.markers))
 
     def _read_coded(self, cells: Coded, day_first: bool | None) -> Floats:
         seconds = (

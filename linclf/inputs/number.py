@@ -17,6 +17,7 @@ from linclf.tables.numbers import (
     LARGEST,
     UNREADABLE,
     is_percentage,
+    marker_numbers,
     other_mark,
     parse_number,
     without_unit,
@@ -65,6 +66,10 @@ class NumberInput(Quantity):
             number = self._set_aside_if_known(number, cell)
         return math.nan if number in self.markers else number
 
+    @cached_property
+    def markers(self) -> list[float]:
+        return marker_numbers(self.missing, self.decimal)
+
     def _parse(self, text: str, mark: DecimalMark, is_declared: bool) -> float:
         text = text if self.unit == "%" else without_unit(text, self.unit)
         scale = self._percent_scale if is_percentage(text) else 1
@@ -96,7 +101,7 @@ class NumberInput(Quantity):
     def read_column(self, cells: ColumnData) -> Floats:
         if isinstance(cells, Coded):
             return super().read_column(cells)
-        return without_markers(cells, self.missing)
+        return without_markers(cells, self.markers)
 
     def file_reader(self, sample: list[str], options: FileOptions) -> TextReader:
         from linclf.tables.casting import parse_rows, read_numbers

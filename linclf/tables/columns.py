@@ -1,6 +1,6 @@
 """The two shapes in which a column reaches a model."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from linclf.arrays import Floats, Ints
 from linclf.errors import InputError
-from linclf.tables.keys import plain_number
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,6 @@ def _from_series(series: Any) -> ColumnData:
     return Coded(np.where(codes < 0, len(distinct), codes), [*distinct.tolist(), None])
 
 
-def without_markers(values: Floats, missing: Collection[str]) -> Floats:
+def without_markers(values: Floats, markers: list[float]) -> Floats:
     """With NaN for the numbers, such as -999, that stand for no value."""
-    markers = [number for marker in missing if (number := plain_number(marker)) is not None]
     return np.where(np.isin(values, markers), np.nan, values) if markers else values

@@ -22,6 +22,7 @@ from linclf.tables.numbers import (
     UNREADABLE,
     is_number,
     is_percentage,
+    marker_numbers,
     parse_number,
     without_unit,
 )
@@ -104,7 +105,8 @@ class Cells:
             is_missing = self.missing and key(text) in self.missing
             return np.nan if is_missing else parse_number(text, decimal)
 
-        return decimal, without_markers(read_numbers(self.values, decimal, parse), self.missing)
+        numbers = read_numbers(self.values, decimal, parse)
+        return decimal, without_markers(numbers, marker_numbers(self.missing, decimal))
 
     def _are_codes(self, numbers: Floats) -> bool:
         """Whether reading them as numbers would lose what their spellings say."""

@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 
-from linclf.tables.keys import MISSING_AMONG_NUMBERS, key
+from linclf.tables.keys import MISSING_AMONG_NUMBERS, key, plain_number
 from linclf.tables.profile import DecimalMark
 
 # Beyond this, sums of squares overflow.
@@ -50,6 +51,12 @@ def parse_number(text: str, decimal: DecimalMark) -> float:
     if number is None:
         return math.nan if key(text) in MISSING_AMONG_NUMBERS else UNREADABLE
     return number
+
+
+def marker_numbers(missing: Iterable[str], decimal: DecimalMark = ".") -> list[float]:
+    """The numbers among the keys of missing values, such as -999 or -999,0."""
+    numbers = (parse_number(x, decimal) if "," in x else plain_number(x) for x in missing)
+    return [float(number) for number in numbers if number is not None and math.isfinite(number)]
 
 
 def is_number(text: str) -> bool:

@@ -27,7 +27,14 @@ from linclf.tables.keys import key
 from linclf.tables.kinds import Cells
 from linclf.tables.layout import Expected, Layout
 from linclf.tables.names import column_names
-from linclf.tables.numbers import LARGEST, UNREADABLE, is_number, is_percentage, parse_number
+from linclf.tables.numbers import (
+    LARGEST,
+    UNREADABLE,
+    is_number,
+    is_percentage,
+    marker_numbers,
+    parse_number,
+)
 from linclf.tables.opening import AnyBatch, Opened, OpenFile, open_file
 from linclf.tables.profile import Format, Kind, ReadOptions
 from linclf.tables.sampling import Part, Sample, picked
@@ -224,7 +231,9 @@ def _plain_numbers(
         return None
     if unusual and (np.isinf(numbers).any() or proven_mark(unusual) not in (None, decimal)):
         return None
-    return None if len(padded_rows(cells, numbers)) else without_markers(numbers, missing)
+    if len(padded_rows(cells, numbers)):
+        return None
+    return without_markers(numbers, marker_numbers(missing, decimal))
 
 
 def _doubt_marks(columns: list[Column], layout: Layout) -> None:

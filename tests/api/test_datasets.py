@@ -74,7 +74,7 @@ def test_overrides_apply_at_upload_and_afterwards(either, name):
         ("", "empty_file", "empty"),
         ("a,b\n1,2\n3\n4,5\n", "ragged_row", "Line 3"),
         ('a,b\n1,"x\n2,y\n', "unclosed_quote", "line 2"),
-        (b"PK\x03\x04rest", "not_a_table", "workbook"),
+        (b"PK\x03\x04rest", "not_a_table", "zip file is damaged"),
     ],
 )
 def test_a_refused_file_changes_nothing(either, name, content, code, words):

@@ -91,7 +91,7 @@ def test_text_dates_curves_and_pairs_agree_by_every_way_in(server, name, tmp_pat
     frame = frame.assign(
         a=random.normal(size=3_000), b=random.normal(size=3_000), day=days.dt.strftime("%d.%m.%Y")
     )
-    frame.loc[(frame.a * frame.b > 0.7) | (days.dt.weekday == 6), "y"] = "other"
+    frame.loc[(frame.a * frame.b > 0.7) | (days.dt.day_of_week == 6), "y"] = "other"
     frame.loc[::50, ["note", "a", "day"]] = None
     with Client(server.url) as client:
         client.upload(frame, name, replace=True)

@@ -70,7 +70,7 @@ def test_what_is_no_date(cell):
     ("part", "score"),
     [
         ("hour", 4 * (WHEN.dt.hour > 17) - 1),
-        ("weekday", 4 * (WHEN.dt.weekday > 4) - 1),
+        ("weekday", 4 * (WHEN.dt.day_of_week > 4) - 1),
         ("season", 4 * WHEN.dt.month.isin([6, 7, 8]) - 1),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -106,7 +106,7 @@ def test_time_is_used_only_if_it_helps_on_later_rows(terms):
 
 
 def test_every_spelling_gives_the_same_model():
-    frame = labelled(4 * (WHEN.dt.weekday > 4) - 1)
+    frame = labelled(4 * (WHEN.dt.day_of_week > 4) - 1)
     model, seconds = (
         linclf.train(frame, Recipe(target="y")),
         (WHEN - pd.Timestamp(0)).dt.total_seconds(),
@@ -123,7 +123,7 @@ def test_every_spelling_gives_the_same_model():
 
 
 def test_an_unsettled_order_is_said_and_can_be_set():
-    frame = labelled(4 * (WHEN.dt.weekday > 4) - 1)[WHEN.dt.day <= 12]
+    frame = labelled(4 * (WHEN.dt.day_of_week > 4) - 1)[WHEN.dt.day <= 12]
     content = frame.assign(when=frame["when"].dt.strftime("%d/%m/%Y")).to_csv(index=False)
     assert "`day_first`" in table(content).profile.warnings[0]
     settled = table(content, day_first=True)
@@ -133,7 +133,7 @@ def test_an_unsettled_order_is_said_and_can_be_set():
 
 
 def test_a_cell_that_is_no_date_is_refused():
-    model = linclf.train(labelled(4 * (WHEN.dt.weekday > 4) - 1), Recipe(target="y"))
+    model = linclf.train(labelled(4 * (WHEN.dt.day_of_week > 4) - 1), Recipe(target="y"))
     assert model.run([[0, None], [0, ""], [0, "2031-01-01"]]).warnings == []
     with pytest.raises(InputError, match=r"rows\[0\], column 'when': 'soon' is not a date"):
         model.predict([[0, "soon"]])

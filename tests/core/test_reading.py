@@ -127,9 +127,8 @@ def test_one_late_word_decides_the_encoding(encoding, word):
         ('a,b\n1,"x\n2,"y"\n3,"z"\n', "unclosed_quote", "line 2"),
         ('a,"b\n1,x\n', "unclosed_quote", "line 1"),
         ("a\tb\n1,234\tx\n5,678\ty\n", "ambiguous_decimal", "'1,234'"),
-        (b"PK\x03\x04" + bytes(40), "not_a_table", "workbook"),
+        (b"PK\x03\x04" + bytes(40), "not_a_table", "zip file is damaged"),
         (b"\x89PNG\r\n\x1a\n", "not_a_table", "image"),
-        (b'[{"a": 1}]', "not_a_table", "JSON"),
         (np.random.default_rng(0).bytes(5000), "not_a_table", "binary"),
         (gzip.compress(CLEAN.encode())[:-20], "not_a_table", "gzip"),
     ],
@@ -287,3 +286,17 @@ def test_fuzzed_files_are_read_or_refused():
         read += 1
         json.dumps(profile.model_dump(), allow_nan=False)
     assert 300 < read < 2700
+
+
+@pytest.mark.parametrize("others", [3, 300])
+@pytest.mark.parametrize(
+    ("marker", "cell", "mark"),
+    [("-999,0", "-999,0", ","), ("-99,9", "-99,90", ","), ("-9,999", "-9999", ".")],
+)
+def test_a_missing_marker_may_hold_a_comma(marker, cell, mark, others):
+    rows = [f"{at % others}{mark}5;{at % 2}" for at in range(600)] + [f"{cell};1"] * 9
+    read = table("\n".join(["a;y", *rows]), missing=[marker])
+    assert (read.profile.columns[0].missing, read.profile.columns[0].min) == (9, 0.5)
+    model = linclf.train(read, linclf.Recipe(target="y", features=["a"], terms="plain"))
+    scores = model.decision_function([[cell], [marker], [None]])
+    assert scores[0] == scores[1] == scores[2]

@@ -80,10 +80,10 @@ def test_the_image_does_the_main_job_as_any_user_with_no_writable_root(servers, 
     # With these closed, a user other than root can write nowhere but in the volume.
     for folder in ("tmp", "var/tmp", "run/lock"):
         (root / folder).chmod(0o555)
-    server = servers(start=False)
+    server = servers(start=False, api_key="for-another-user")
     inside = [*buildah, "run", "--isolation=chroot", "--user=4242:4242", "-v", f"{volume}:/mnt"]
     # buildah covers a declared volume with a folder of its own, so this one goes elsewhere.
-    inside += ["-e", "LINCLF_DATA_DIR=/mnt/linclf"]
+    inside += ["-e", "LINCLF_DATA_DIR=/mnt/linclf", "-e", "LINCLF_API_KEY=for-another-user"]
     inside += ["-e", "LINCLF_HOST=127.0.0.1", "-e", f"LINCLF_PORT={server.port}", container]
     server.command = [*map(str, inside), *config["Entrypoint"], *config["Cmd"]]
     do_the_main_job(server)

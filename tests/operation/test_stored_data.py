@@ -15,7 +15,7 @@ from alembic.migration import MigrationContext
 
 import linclf
 from service.storage.tables import metadata
-from tests.support.server import ROOT, environment, ok
+from tests.support.server import ROOT, cut_to, environment, ok
 from tests.support.tables import TEN_ROWS, customers
 
 each_format = pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_stored_data_folder_opens_whole(servers, tmp_path, stored):
     server, expected = servers(), json.loads((stored / "expected.json").read_text())
     for path, document in expected["documents"].items():
         found = ok(server.get(path))
-        assert {key: found[key] for key in document} == document
+        assert cut_to(document, found) == document
     answer = server.predict("churn", expected["rows"], include="scores")
     assert answer["labels"] == expected["labels"]
     assert answer["scores"] == pytest.approx(expected["scores"], rel=1e-12)

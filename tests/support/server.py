@@ -159,3 +159,10 @@ def refused(response, status, code, *words):
     )
     assert all(word in problem["detail"] for word in words), problem["detail"]
     return problem
+
+
+def cut_to(shown, actual):
+    """`actual` with only the fields that `shown` has."""
+    if isinstance(shown, dict):
+        return {name: cut_to(value, actual[name]) for name, value in shown.items()}
+    return actual

@@ -8,7 +8,7 @@ import { pending } from "./messages.js";
 import { overviewTab } from "./overview.js";
 import { predictTab, scoringTask } from "./predict.js";
 import { deletion } from "./questions.js";
-import { go, place, use } from "./store.js";
+import { go, local, place, use } from "./store.js";
 import { thresholdTab } from "./threshold.js";
 import { versionsTab } from "./versions.js";
 
@@ -16,6 +16,8 @@ const TABS = { overview: overviewTab, predict: predictTab, threshold: thresholdT
 
 export function modelView(description, name) {
   const models = useModels();
+  // What the user has typed outlasts a change of tab or of version.
+  const input = local(`input ${name}`, () => ({ typed: new Map(), costs: { alarm: 1, miss: 1 } }));
   if (!models.data) return card("model", name, pending("model-error", models));
   const listed = models.data.find((model) => model.name === name);
   const [liveNumber, { version: wanted, tab = "overview" }] = [listed?.live ? listed.version : null, place()];
@@ -24,7 +26,7 @@ export function modelView(description, name) {
   const answer = use(["models", name], { version: number }, { every: listed ? Infinity : 1.5 });
   const version = answer.data;
   const isLive = version?.version === liveNumber;
-  const open = { name, version, isLive, liveNumber, description, scoring: scoringTask(name, number) };
+  const open = { name, version, isLive, liveNumber, description, ...input, scoring: scoringTask(name, number) };
   const heading = memo("heading", [name, number, isLive, Boolean(version)], () =>
     element("h2", { id: "model-heading" }, `${name}${number ? `, version ${number}` : ""} `, version && (isLive ? badge("live") : badge("not live", "quiet"))),
   );

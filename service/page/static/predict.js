@@ -6,7 +6,7 @@ import { explanation } from "./explanation.js";
 import { plainNumber } from "./fields.js";
 import { fileTask, readingOptions, sendingBar } from "./files.js";
 import { failure, pending, warningList } from "./messages.js";
-import { go, local, place, redraw, refresh, task, use } from "./store.js";
+import { go, place, redraw, refresh, task, use } from "./store.js";
 
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -72,9 +72,8 @@ function fileScoring({ name, scoring, description }) {
 }
 
 export function predictTab(open) {
-  const { name, version } = open;
+  const { name, version, typed } = open;
   const schema = use(["models", name, "schema"], { version: version.version }, { isFixed: true });
-  const typed = local(`typed ${name}`, () => new Map());
   if (!schema.data) return pending("predict-error", schema);
   const { required, properties } = schema.data;
   const text = (feature) => typed.get(feature) ?? String(properties[feature].examples[0] ?? "");

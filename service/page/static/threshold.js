@@ -9,7 +9,7 @@ import { go, local, redraw, task } from "./store.js";
 
 const lowest = (steps, measure) => steps.indexOf(steps.toSorted((a, b) => measure(a) - measure(b))[0]);
 
-export function thresholdTab({ name, version, isLive }) {
+export function thresholdTab({ name, costs, version, isLive }) {
   const [{ thresholds: steps }, , where] = evidenceOf(version);
   if (!steps) {
     const why = version.classes.length > 2 ? "A threshold needs two classes." : "Evaluate this version on a table first, under Versions.";
@@ -17,7 +17,7 @@ export function thresholdTab({ name, version, isLive }) {
   }
   const own = version.threshold ?? (version.algorithm === "logistic" ? 0.5 : 0);
   const state = local(`threshold ${name} ${version.version}`, () => ({ at: lowest(steps, ({ threshold }) => Math.abs(threshold - own)) }));
-  const [costs, saving] = [local(`costs ${name}`, () => ({ alarm: 1, miss: 1 })), task(`threshold ${name}`)];
+  const saving = task(`threshold ${name}`);
   const costOf = (step) => (costs.alarm ?? 0) * step.false_positives + (costs.miss ?? 0) * step.false_negatives;
   const step = steps[Math.min(state.at, steps.length - 1)];
   const [positive, threshold] = [`“${version.classes[1]}”`, +step.threshold.toPrecision(3)];
