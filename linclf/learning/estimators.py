@@ -45,7 +45,7 @@ class LinearClassifier(conventions.Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learns from zero weights. Raises `DivergedError` if the cost runs away."""
-        for name in [name for name in vars(self) if name not in self.get_params()]:
+        for name in vars(self).keys() - self.get_params().keys():
             if name.endswith("_"):
                 delattr(self, name)
         return self._learn(X, y, None, self._settings(), sample_weight)
