@@ -56,10 +56,12 @@ def _compare(call, work, larges):
 
 def every_route(folder):
     frames = {"tall": data.numbers(1_000_000, 10), "wide": data.numbers(2_000, 5_000)}
+    files = {name: data.saved(frame, folder / f"{name}.csv") for name, frame in frames.items()}
     for problem in [*public_problems(False), *public_problems(True)]:
         if problem.name in REAL:
             frames[problem.name] = problem.X.assign(label=problem.y)
-    files = {name: data.saved(frame, folder / f"{name}.csv") for name, frame in frames.items()}
+            files[problem.name] = folder / f"{problem.name}.csv"
+            frames[problem.name].to_csv(files[problem.name], index=False)
     with linclf_server(folder) as server, Client(server.url, KEY) as client:
         first = seconds_of(lambda: server.train(IRIS))
         print_row("The first training after a start", duration(first), "", "", "")

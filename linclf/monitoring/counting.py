@@ -12,7 +12,7 @@ from linclf.model.reference import Counts
 from linclf.tables.dates import DAY
 
 # Rows of about this many cells are all counted. Of twice as many, a few more are.
-_CELLS, _LEAST_ROWS = 40_000, 100
+_CELLS, _LEAST_ROWS = 20_000, 100
 
 
 def leading_scores(scores: Floats) -> Floats:

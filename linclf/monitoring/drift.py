@@ -50,7 +50,7 @@ def reference_of(model: Model) -> Reference:
 
 def table_sampler(model: Model) -> Sampler:
     """The same table always gets the same verdict."""
-    return Sampler(model, scale=5, seed=0)
+    return Sampler(model, scale=10, seed=0)
 
 
 def drift(model: Model, data: Any, *, limits: Limits = DEFAULT_LIMITS) -> Drift:
