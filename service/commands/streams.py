@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from linclf.durable import replacing
 from linclf.errors import InputError
-from linclf.learning.trainer import Progress
 
 
 @contextmanager
@@ -47,7 +46,7 @@ def output(name: str, *inputs: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def progress_bar(work: str) -> Iterator[Progress]:
+def progress_bar(work: str) -> Iterator[Callable[[float, object], None]]:
     """Shown on a terminal only."""
     shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(desc=work, total=1, bar_format=shape, disable=None, leave=False) as bar:
