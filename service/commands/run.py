@@ -1,7 +1,6 @@
 """The commands themselves. Each imports only what it needs, so `predict` loads no numba."""
 
 import argparse
-import hashlib
 import json
 import os
 import signal
@@ -23,6 +22,7 @@ from linclf.tables.profile import FileOptions, ReadOptions
 from service.commands import reports
 from service.commands.flags import given, recipe_of
 from service.commands.streams import on_disk, output, progress_bar
+from service.datasets.digest import file_digest
 from service.inference.schemas import ScoringOptions
 
 # Endings that promise a format, and the type of scored file that has it, if any.
@@ -82,7 +82,8 @@ def _train(flags: argparse.Namespace, limits: Limits) -> Report:
                 tuning = {"metric": tuned.metric, "leaderboard": leaderboard}
             else:
                 model = linclf.train(table, recipe, limits=limits, progress=show)
-        model = model.with_training(dataset_sha256=_sha256(path))
+        with path.open("rb") as file:
+            model = model.with_training(dataset_sha256=file_digest(file))
         out.write(npz.to_bytes(model))
     document = model.training.model_dump(mode="json") | tuning
     document |= {"features": model.features, "threshold": model.decision.threshold}
@@ -98,7 +99,7 @@ def _evaluate(flags: argparse.Namespace, limits: Limits) -> Report:
         tqdm(bar_format="Evaluating…", disable=None, leave=False),
     ):
         result = linclf.evaluate(model, OpenFile(file, options), limits=limits)
-        if _sha256(path) == model.training.dataset_sha256:
+        if file_digest(file) == model.training.dataset_sha256:
             result.warnings.append("The model trained on this file, so the figures flatter it.")
     return Report(reports.of_evaluation(result), result.model_dump(mode="json"), result.warnings)
 
@@ -134,8 +135,3 @@ def _predict(flags: argparse.Namespace, limits: Limits) -> Report:
 def _load(name: str) -> Model:
     with on_disk(name) as path:
         return npz.load(path)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

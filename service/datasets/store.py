@@ -1,6 +1,5 @@
 """Datasets: the file as it was sent, and the typed table that was read from it."""
 
-import hashlib
 import shutil
 import time
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import sqlalchemy as sa
 from linclf.errors import InputError, listed, quoted
 from linclf.limits import Limits
 from linclf.tables.profile import FileOptions, Profile, ReadOptions
+from service.datasets.digest import file_digest
 from service.datasets.progress import progress_of, showing_progress
 from service.datasets.schemas import Dataset, DatasetSummary
 from service.names import EXAMPLE
@@ -75,7 +75,7 @@ class DatasetStore:
         _refuse_example(name)
         options, inherited = ReadOptions(**given), set[str]()
         if row := self._find(name):
-            existing, is_same = describe(row), row["sha256"] == _digest(file)
+            existing, is_same = describe(row), row["sha256"] == file_digest(file)
             saved = existing.options.model_dump(exclude_defaults=True)
             if charset:
                 saved.pop("encoding", None)
@@ -198,7 +198,7 @@ class DatasetStore:
 
         with ThreadPoolExecutor(1) as helper:
             written = helper.submit(write_table)
-            digest = _digest(file)
+            digest = file_digest(file)
             file.seek(0)
             with self._files.create(original_file) as stored:
                 shutil.copyfileobj(file, stored, 1 << 20)
@@ -225,11 +225,6 @@ class DatasetStore:
 
 def _profile_of(table: "Table") -> Profile:
     return table.whole or table.profile
-
-
-def _digest(file: Any) -> str:
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _gone() -> Refusal:
