@@ -15,7 +15,7 @@ from linclf.model.model import REASONS, Model, Prediction
 from linclf.tables.formats.columnar import Columnar
 from linclf.tables.layout import Layout
 from linclf.tables.names import column_names
-from linclf.tables.writer import defused, number_cells, to_csv
+from linclf.tables.writer import defused, extended, number_cells, to_csv
 
 
 def number_names(spellings: list[str], include: Collection[str]) -> list[str]:
@@ -76,14 +76,14 @@ class CsvWriter:
         pairs = zip(own, stretch.cells, strict=True)
         guarded = sum(pc.sum(pc.not_equal(a, b)).as_py() for a, b in pairs if a is not b)
         self._guarded.append(guarded)
-        lines = None if guarded else stretch.bare_lines(len(stretch))
-        columns = [
-            *(own if lines is None else ()),
+        added = [
             self._labels.take(prediction.chosen),
             *(number_cells(column, self._format.decimal) for column in numbers),
             *map(defused, texts),
         ]
-        return to_csv(columns, self._format.delimiter, lines)
+        if guarded or (lines := stretch.bare_lines(len(stretch))) is None:
+            return [to_csv([*own, *added], self._format.delimiter)]
+        return extended(lines, added, self._format.delimiter)
 
     @property
     def warnings(self) -> list[str]:
@@ -91,7 +91,7 @@ class CsvWriter:
         return [f"Put a ' before {cells} that a spreadsheet would run as a formula."] * bool(count)
 
     def write(self, encoded: Any) -> None:
-        self._out.write(encoded)
+        self._out.writelines(encoded)
 
     def close(self) -> None:
         self._out.flush()

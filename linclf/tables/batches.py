@@ -21,8 +21,10 @@ from linclf.tables.summaries import ROWS_AFTER_TOTALS, summary_rows
 _BATCH_BYTES = 4 << 20
 # Each column of each batch costs some Python, so wide tables take larger batches.
 _BYTES_A_COLUMN = 8 << 10
+_BLOCKS_A_BATCH = 4
 # Database shells end their output so.
 _ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")
+_BLANKS = b' \t\r\n,;|"'
 _STRAY_QUOTES = (
     "A quote that would have joined several rows into one cell was read as a character. Set "
     "`quotes` to true if it does open a cell."
@@ -36,6 +38,7 @@ class Batch:
     layout: Layout
     text: bytes
     first_line: int
+    line_count: int
     is_last: bool
     is_first: bool
     skipped: dict[int, str] = field(default_factory=dict)
@@ -67,19 +70,22 @@ class Batch:
         return columns
 
     def bare_lines(self, rows: int) -> pa.Array | None:
-        """Each of its `rows` as the file has it, if the cells need only be joined to give that."""
-        layout, text = self.layout, self.text[:-1] if self.text.endswith(b"\n\n") else self.text
+        """Each of its `rows` as the file has it, if the cells need only be joined to give that.
+
+        Each but the first starts with the line feed before it, so that no byte need be moved.
+        """
+        layout, text = self.layout, self.text
         marks = [b'"'] if layout.format.delimiter == "\t" else [b'"', b"\t"]
         is_exact = layout.width == len(layout.names) > 1 and layout.format.delimiter != WHITESPACE
         if not (is_exact and self._is_regular) or any(mark in text for mark in marks):
             return None
-        text = text.replace(b"\r\n", b"\n") if b"\r" in text else text
-        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 10) + 1
-        if len(ends) != rows or b"\r" in text:
+        if b"\r" in text and b"\r" in (text := text.replace(b"\r\n", b"\n")):
+            return None
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 10)
+        if len(ends) - text.endswith(b"\n\n") != rows:
             return None
         offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
-        lines = pa.Array.from_buffers(pa.binary(), rows, [None, offsets, pa.py_buffer(text)])
-        return pc.binary_slice(lines, 0, -1).view(pa.string())
+        return pa.Array.from_buffers(pa.string(), rows, [None, offsets, pa.py_buffer(text)])
 
     def lines(self) -> list[int]:
         """The line that each row of `cells` starts on."""
@@ -87,9 +93,9 @@ class Batch:
 
     def empty_rows(self, cells: list[pa.Array]) -> int:
         """How many stand before or among the batch's rows."""
-        text = self.text.rstrip(b' \t\r\n,;|"') if self.is_last else self.text
-        spare = count_lines(text) + self.is_last - len(cells[0]) - len(self.skipped)
-        if spare > 0 and b'"' in text:
+        lines = count_lines(self.text.rstrip(_BLANKS)) + 1 if self.is_last else self.line_count
+        spare = lines - len(cells[0]) - len(self.skipped)
+        if spare > 0 and b'"' in self.text:
             spare -= sum(count_lines(bytes(column.buffers()[2] or b"")) for column in cells)
         return max(spare, 0)
 
@@ -102,7 +108,7 @@ class Batch:
                 pa.py_buffer(text),
                 csv.ReadOptions(
                     use_threads=False,
-                    block_size=len(text) + 1,
+                    block_size=_block_bytes(text, layout),
                     column_names=[str(at) for at in range(layout.width)],
                 ),
                 csv.ParseOptions(
@@ -172,24 +178,36 @@ def _blank_rows(columns: list[pa.Array]) -> pa.Array | None:
 def read_batches(source: Source, layout: Layout) -> Iterator[Batch]:
     """At least one block. The last is marked, and holds the file's last row."""
     held = None
-    for line, text in _whole_records(source, layout):
+    for line, next_line, text in _whole_records(source, layout):
         if line < layout.data_line:
             lines = text.splitlines(keepends=True)
             text = b"".join(lines[layout.data_line - line :])
             line += min(len(lines), layout.data_line - line)
         if held is not None and len(text) < _BATCH_BYTES // 4:
-            held.text += text
+            held.text, held.line_count = held.text + text, next_line - held.first_line
             continue
         if held is not None:
             yield held
-        held = Batch(layout, text, line, is_last=False, is_first=held is None)
+        held = Batch(layout, text, line, next_line - line, is_last=False, is_first=held is None)
     assert held is not None
     held.is_last = True
     yield held
 
 
-def _whole_records(source: Source, layout: Layout) -> Iterator[tuple[int, bytes]]:
-    size = max(_BATCH_BYTES, _BYTES_A_COLUMN * layout.width)
+def _batch_bytes(layout: Layout) -> int:
+    return max(_BATCH_BYTES, _BYTES_A_COLUMN * layout.width)
+
+
+def _block_bytes(text: bytes, layout: Layout) -> int:
+    """Arrow walks down each column of a block, which is much quicker if that fits the cache."""
+    size = _batch_bytes(layout) // _BLOCKS_A_BATCH
+    # It drops the line feed of a CRLF that two blocks share, even inside a quoted cell.
+    return len(text) + 1 if b"\r" in text[size - 1 :: size] else size
+
+
+def _whole_records(source: Source, layout: Layout) -> Iterator[tuple[int, int, bytes]]:
+    """Each text with its first line, and the line after its last."""
+    size = _batch_bytes(layout)
     pending: list[bytes] = []
     line, titles = 1, layout.format.skip_lines
     for piece in chain(source.pieces(), [None]):
@@ -217,7 +235,7 @@ def _whole_records(source: Source, layout: Layout) -> Iterator[tuple[int, bytes]
             raise LimitError(
                 "row_too_long", f"Line {line:,} is longer than {MAX_ROW_BYTES:,} bytes.", line=line
             )
-        yield first_line, whole
+        yield first_line, line, whole
 
 
 def skipped_warnings(skipped: dict[int, str]) -> list[str]:

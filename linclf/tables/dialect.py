@@ -31,7 +31,8 @@ def _replace(text: bytes, pattern: str, replacement: str) -> bytes:
 
 def whole_lines(text: bytes) -> int:
     """A final carriage return does not count, since its line feed may follow."""
-    return max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
+    after_feed = text.rfind(b"\n") + 1
+    return max(after_feed, text.rfind(b"\r", after_feed, -1) + 1)
 
 
 def is_blank(cells: list[str]) -> bool:

@@ -5,6 +5,7 @@ import gzip
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import IO
 
 import chardet
@@ -58,21 +59,20 @@ class Source:
         self.encoding = encoding or self._detect_encoding(likely)
 
     def pieces(self) -> Iterator[bytes]:
-        decoder, lines = codecs.getincrementaldecoder(self.encoding)(), 1
-        is_utf8, is_first = self.encoding in ("utf-8", "utf-8-sig"), True
+        decoder, count = codecs.getincrementaldecoder(self.encoding)(), 0
+        is_utf8 = self.encoding in ("utf-8", "utf-8-sig")
         try:
             for raw in self._raw():
-                is_ready = is_utf8 and not is_first and raw.isascii() and not decoder.getstate()[0]
+                is_ready = is_utf8 and count and raw.isascii() and not decoder.getstate()[0]
                 piece = raw if is_ready else decoder.decode(raw).encode()
-                if is_first:
-                    piece, is_first = _refuse_binary(piece.removeprefix(codecs.BOM_UTF8)), False
-                lines += count_lines(piece)
-                yield piece
+                yield piece if count else _refuse_binary(piece.removeprefix(codecs.BOM_UTF8))
+                count += 1
             decoder.decode(b"", final=True)
         except UnicodeError as error:
+            lines = 1 + sum(map(count_lines, islice(self.pieces(), count)))
             if isinstance(error, UnicodeDecodeError):
                 lines += count_lines(error.object[: error.start])
-                if is_first and not self.encoding.startswith("utf-16"):
+                if not count and not self.encoding.startswith("utf-16"):
                     _refuse_binary(error.object)
             raise InputError(
                 "bad_encoding",

@@ -31,17 +31,20 @@ def defused(cells: pa.Array) -> pa.Array:
     return pc.if_else(runs, pc.binary_join_element_wise("'", cells, ""), cells)
 
 
-def to_csv(
-    columns: Sequence[pa.Array], delimiter: str, before: pa.Array | None = None
-) -> pa.Buffer:
-    """Quotes only the cells that need it, which Arrow's own writer cannot do.
+def to_csv(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
+    """Quotes only the cells that need it, which Arrow's own writer cannot do."""
+    *others, last = (_quoted(cells, delimiter) for cells in columns)
+    return _joined([*others, pc.binary_join_element_wise(last, "", "\n")], delimiter)
 
-    `before` has the start of each line, already joined.
-    """
-    quoted = [] if before is None else [before]
-    quoted += [_quoted(cells, delimiter) for cells in columns]
-    quoted[-1] = pc.binary_join_element_wise(quoted[-1], "", "\n")
-    lines = pc.binary_join_element_wise(*quoted, delimiter)
+
+def extended(bare_lines: pa.Array, columns: Sequence[pa.Array], delimiter: str) -> list[pa.Buffer]:
+    """A batch's `bare_lines`, with more cells at the end of each."""
+    quoted = [_quoted(cells, delimiter) for cells in columns]
+    return [_joined([bare_lines, *quoted], delimiter), pa.py_buffer(b"\n")]
+
+
+def _joined(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
+    lines = pc.binary_join_element_wise(*columns, delimiter)
     return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py() or 0]
 
 

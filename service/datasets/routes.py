@@ -15,10 +15,11 @@ from service.datasets.schemas import Dataset, DatasetSummary, Reading
 from service.datasets.store import describe
 from service.names import Name, checked_name, name_from_file
 from service.web import parameters
-from service.web.bodies import JsonRoute, Upload, receive_file
+from service.web.bodies import JsonRoute
 from service.web.files import process_file
 from service.web.parameters import DatasetName, NoOptions, Page, PagingQuery, Picture
 from service.web.responses import download
+from service.web.uploads import Upload, receive_file
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=JsonRoute)
 

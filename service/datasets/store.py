@@ -1,6 +1,5 @@
 """Datasets: the file as it was sent, and the typed table that was read from it."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -199,13 +198,11 @@ class DatasetStore:
         with ThreadPoolExecutor(1) as helper:
             written = helper.submit(write_table)
             digest = file_digest(file)
-            file.seek(0)
-            with self._files.create(original_file) as stored:
-                shutil.copyfileobj(file, stored, 1 << 20)
+            self._files.keep(original_file, file)
             written.result()
         return {
             "sha256": digest,
-            "bytes": file.tell(),
+            "bytes": file.seek(0, 2),
             "rows": table.all_rows,
             "column_count": len(table.profile.columns),
             "original_file": original_file,

@@ -20,11 +20,12 @@ from service.models.cache import Served
 from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
-from service.web.bodies import memory_for_body, read_body, receive_file, scratch_file
+from service.web.bodies import memory_for_body, read_body
 from service.web.errors import invalid_request
 from service.web.files import process_file
 from service.web.openapi import path_parameter, query_parameters, schema_of
 from service.web.responses import download
+from service.web.uploads import receive_file, scratch_file
 
 router = APIRouter(tags=["prediction"])
 

@@ -15,10 +15,11 @@ from service.models.schemas import CostHistory, Promotion, Version, VersionSumma
 from service.models.store import Placing
 from service.names import VersionNumber
 from service.web import parameters
-from service.web.bodies import JsonRoute, receive_file
+from service.web.bodies import JsonRoute
 from service.web.files import process_file
 from service.web.parameters import ModelName, NoOptions, Page, PagingQuery, VersionQuery
 from service.web.responses import download, json_response
+from service.web.uploads import receive_file
 
 router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 

@@ -4,6 +4,7 @@ A file counts only once the database names it, so one cut short by a crash is ne
 """
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -21,6 +22,9 @@ class Files(Protocol):
     def create(self, key: str) -> AbstractContextManager[IO[bytes]]:
         """A file to write. It is durable when the block ends."""
 
+    def keep(self, key: str, file: IO[bytes]) -> None:
+        """Stores all of a file that will not be written again."""
+
     def open(self, key: str) -> IO[bytes]:
         """A real, seekable file. Raises FileNotFoundError."""
 
@@ -36,6 +40,13 @@ def open_files(settings: Settings) -> Files:
     return FolderFiles(settings.data_dir / "files")
 
 
+def nameless_file() -> IO[bytes]:
+    """A temporary file that `FolderFiles.keep` can name. `tempfile`'s own forbid that."""
+    with suppress(AttributeError, OSError):  # Only Linux has these, and not on every file system.
+        return os.fdopen(os.open(tempfile.gettempdir(), os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+    return tempfile.TemporaryFile()
+
+
 class FolderFiles:
     """Written directly, because obstore's local store does not sync."""
 
@@ -49,6 +60,20 @@ class FolderFiles:
             yield file
             sync_file(file)
         sync_folder(self._folder)
+
+    def keep(self, key: str, file: IO[bytes]) -> None:
+        """Under a name of its own where the system allows, which spares a copy."""
+        file.seek(0)
+        try:
+            handle = file.fileno()
+            # Any `src_dir_fd` makes Python follow the link. An absolute path leaves it unused.
+            os.link(f"/proc/self/fd/{handle}", self._folder / key, src_dir_fd=handle)
+        except OSError:
+            with self.create(key) as stored:
+                shutil.copyfileobj(file, stored, 1 << 20)
+        else:
+            sync_file(file)
+            sync_folder(self._folder)
 
     def open(self, key: str) -> IO[bytes]:
         return (self._folder / key).open("rb")
@@ -108,9 +133,12 @@ class S3Files:
     def create(self, key: str) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as file:
             yield file
-            file.seek(0)
-            with self._reaching():
-                self._store.put(key, file)
+            self.keep(key, file)
+
+    def keep(self, key: str, file: IO[bytes]) -> None:
+        file.seek(0)
+        with self._reaching():
+            self._store.put(key, file)
 
     def open(self, key: str) -> IO[bytes]:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)

@@ -1,18 +1,14 @@
 """Request bodies, with each limit enforced while the bytes arrive."""
 
 import asyncio
-import tempfile
 import zlib
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from email.message import Message as EmailMessage
-from typing import IO, Any, TypeVar
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
 
 import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
@@ -20,23 +16,19 @@ from linclf.errors import InputError, LimitError, quoted
 from service.problems import Refusal
 from service.settings import Settings
 
-Result = TypeVar("Result")
-
-_WRITE_BYTES = 2 << 20
-_FORM_OVERHEAD = 4096
 _FIELDS, _MEMBERS = 100, 100
 _SMALL_BODY, _PARSED_GROWTH, _PACKING = 1 << 19, 8, 1_000
 
 
-def _too_large(code: str, limit: int) -> LimitError:
+def too_large(code: str, limit: int) -> LimitError:
     return LimitError(
         code, f"The body is larger than the limit of {limit:,} bytes. Send less at once."
     )
 
 
-def _limited(request: Request, limit: int, code: str, slack: int = 0) -> Receive:
+def limited_receive(request: Request, limit: int, code: str, slack: int = 0) -> Receive:
     if int(request.scope["state"]["headers"].get(b"content-length", 0)) > limit + slack:
-        raise _too_large(code, limit)
+        raise too_large(code, limit)
     size = 0
 
     async def receive() -> Message:
@@ -45,7 +37,7 @@ def _limited(request: Request, limit: int, code: str, slack: int = 0) -> Receive
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         if (size := size + len(message["body"])) > limit + slack:
-            raise _too_large(code, limit)
+            raise too_large(code, limit)
         return message
 
     return receive
@@ -59,7 +51,7 @@ def memory_for_body(request: Request, limit: int) -> int:
     return _PARSED_GROWTH * size if size > _SMALL_BODY else 0
 
 
-def _is_compressed(request: Request) -> bool:
+def is_compressed(request: Request) -> bool:
     if (given := request.scope["state"]["headers"].get(b"content-encoding")) is None:
         return False
     if (coding := given.strip().lower()) not in (b"", b"identity", b"gzip", b"x-gzip", b"deflate"):
@@ -69,12 +61,12 @@ def _is_compressed(request: Request) -> bool:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    receive, chunks = _limited(request, limit, "body_too_large"), []
-    is_compressed = _is_compressed(request)
+    receive, chunks = limited_receive(request, limit, "body_too_large"), []
+    is_packed = is_compressed(request)
     while (message := await receive()).get("more_body"):
         chunks.append(message["body"])
     body: bytes = b"".join([*chunks, message["body"]])
-    return await asyncio.to_thread(_unpacked, body, limit) if is_compressed else body
+    return await asyncio.to_thread(_unpacked, body, limit) if is_packed else body
 
 
 def _unpacked(body: bytes, limit: int) -> bytes:
@@ -85,7 +77,7 @@ def _unpacked(body: bytes, limit: int) -> bytes:
             unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
             parts.append(unpacker.decompress(body, room))
             if (room := room - len(parts[-1])) <= 0:
-                raise _too_large("body_too_large", limit)
+                raise too_large("body_too_large", limit)
             if not unpacker.eof:
                 break
             if not (body := unpacker.unused_data):
@@ -152,59 +144,3 @@ class _ParsedRequest(Request):
 
     async def json(self) -> Any:
         return self._parsed[1]
-
-
-@dataclass(frozen=True)
-class Upload:
-    file: IO[bytes]
-    file_name: str
-    fields: dict[str, str]
-    content_type: str
-
-    @property
-    def charset(self) -> str | None:
-        """The encoding that the sender declared."""
-        header = EmailMessage()
-        header.set_raw("content-type", self.content_type)
-        return header.get_content_charset()
-
-
-def scratch_file() -> IO[bytes]:
-    """A small one stays in memory, and so works on a full disk."""
-    return tempfile.SpooledTemporaryFile(1 << 20)
-
-
-@asynccontextmanager
-async def receive_file(
-    request: Request, limit: int, code: str, fields: tuple[str, ...] = ()
-) -> AsyncIterator[Upload]:
-    """The multipart part `file`, or else the raw body, in a temporary file that has no name."""
-    if (
-        _is_compressed(request)
-        and b"deflate" in request.scope["state"]["headers"][b"content-encoding"].lower()
-    ):
-        raise Refusal(415, "unsupported_encoding", "Send a file as it is, or gzipped.")
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        with scratch_file() as file:
-            pending, size = [], 0
-            async for chunk in Request(request.scope, _limited(request, limit, code)).stream():
-                pending.append(chunk)
-                if (size := size + len(chunk)) >= _WRITE_BYTES:
-                    await asyncio.to_thread(file.writelines, pending)
-                    pending, size = [], 0
-            file.writelines(pending)
-            yield Upload(file, "", {}, request.headers.get("content-type", ""))
-        return
-    limited = Request(request.scope, _limited(request, limit, code, _FORM_OVERHEAD))
-    async with limited.form(max_files=1, max_fields=10) as form:
-        part = form.get("file")
-        if not isinstance(part, UploadFile):
-            detail = "The form has no file named `file`. With curl, use -F file=@table.csv."
-            raise InputError("missing_file", detail)
-        if unknown := form.keys() - {"file", *fields}:
-            detail = f"The form takes no {quoted(min(unknown))}. Options go in the query string."
-            raise InputError("unknown_field", detail)
-        if (part.size or 0) > limit:
-            raise _too_large(code, limit)
-        given = {name: str(form[name]) for name in fields if form.get(name)}
-        yield Upload(part.file, part.filename or "", given, part.content_type or "")
