@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -17,6 +18,7 @@ from service import processes
 from service.backend import Backend
 from service.context import Context
 from service.datasets import routes as datasets
+from service.housekeeping import keep_house
 from service.inference import open_inference
 from service.inference import routes as inference
 from service.jobs import routes as jobs
@@ -49,7 +51,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         processes.also_on_stop(lambda: setattr(context, "is_draining", True))
         context.recorder.start()
         checking = asyncio.create_task(context.cache.keep_current())
+        keep_house(context, stopping := threading.Event())
         yield
+        stopping.set()
         checking.cancel()
         context.recorder.stop()
         context.helper.stop()

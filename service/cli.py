@@ -14,6 +14,7 @@ from linclf.errors import LinclfError
 from linclf.threads import CORES_VARIABLE
 from service import processes
 from service.budget import Role, affordable_cores
+from service.embedded import worker_files
 from service.logs import configure_logging, log
 from service.settings import Settings, StartError
 
@@ -63,7 +64,7 @@ def main() -> None:
     except Exception as error:
         if not (reason := _one_line(error)):
             raise
-        if command == "worker" and (files := processes.worker_files()):
+        if command == "worker" and (files := worker_files()):
             files.report(reason)
         sys.exit(f"linclf: {reason}")
 
@@ -124,7 +125,7 @@ def _prepare_process(settings: Settings, role: Role) -> None:
 
 def _work(settings: Settings) -> None:
     stopping = threading.Event()
-    files = processes.worker_files()
+    files = worker_files()
     if parent := processes.supervising_parent():
         processes.run_in_background(parent)
         if files:
@@ -140,8 +141,7 @@ def _work(settings: Settings) -> None:
         for number in [signal.SIGTERM] if parent else [signal.SIGTERM, signal.SIGINT]:
             signal.signal(number, lambda *_: stopping.set())
         if parent and files:
-            files.report("")
-            files.ready.touch()
+            files.report_ready()
 
     worker = Worker(Backend(settings, "worker"), run_task)
     warm_up()

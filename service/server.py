@@ -9,11 +9,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from service import processes
+from service.embedded import WORKER_VARIABLE, EmbeddedWorker, WorkerFiles
 from service.settings import Settings, StartError
 
 _MEMORY_FOLDER = Path("/dev/shm")
-# One call into a library may hold a healthy worker's interpreter for some seconds.
-_LEAST_FROZEN_SECONDS = 15
 
 
 def serve(settings: Settings) -> None:
@@ -28,13 +27,14 @@ def serve(settings: Settings) -> None:
         os.environ[processes.PARENT_VARIABLE] = str(os.getpid())
         if settings.workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = scratch
+        has_models = _prepare_data(settings)
         if settings.embedded_worker:
-            # First, so that it loads its kernels while this process loads the API.
-            os.environ[processes.WORKER_VARIABLE] = scratch
-            frozen_seconds = max(3 * settings.worker_timeout_seconds, _LEAST_FROZEN_SECONDS)
-            worker = processes.EmbeddedWorker(processes.WorkerFiles(Path(scratch)), frozen_seconds)
-            running.callback(worker.stop, settings.drain_seconds + 2)
-        _announce(settings)
+            os.environ[WORKER_VARIABLE], files = scratch, WorkerFiles(Path(scratch))
+            # With nothing to predict with, training comes next.
+            if not (has_models and settings.worker_idle_seconds):
+                files.awaited.touch()
+                files.wanted.touch()
+            running.callback(EmbeddedWorker(files, settings).stop, settings.drain_seconds + 2)
 
         import uvicorn
 
@@ -72,8 +72,8 @@ def _check_port(settings: Settings) -> None:
         ) from None
 
 
-def _announce(settings: Settings) -> None:
-    """Prepares the data once, before any API process needs it, and says how to get in."""
+def _prepare_data(settings: Settings) -> bool:
+    """Once, before any API process needs it. Logs how to get in; returns whether it has models."""
     from service.backend import Backend
     from service.logs import log
     from service.models.preloading import preload
@@ -93,4 +93,6 @@ def _announce(settings: Settings) -> None:
         key, file = generated_key(backend.database, settings), settings.data_dir / KEY_FILE
         log.info("Other users, machines and proxies need the API key %s (kept in %s)", key, file)
     backend.reserve.fill()
+    has_models = bool(backend.models.page(1, 0)["total"])
     backend.database.close()
+    return has_models

@@ -13,6 +13,7 @@ from linclf.tables.profile import Profile, ReadOptions, column_ref
 from service.context import App, Context
 from service.datasets.schemas import Dataset, DatasetSummary, Reading
 from service.datasets.store import describe
+from service.embedded import want_worker
 from service.names import Name, checked_name, name_from_file
 from service.web import parameters
 from service.web.bodies import JsonRoute
@@ -95,6 +96,8 @@ async def _save(
     given: dict[str, Any],
     may_replace: bool,
 ) -> Dataset:
+    # A table is uploaded to be trained on, and the worker takes a second or two to start.
+    want_worker()
     save = partial(
         context.backend.datasets.save,
         name,

@@ -10,6 +10,7 @@ import orjson
 import sqlalchemy as sa
 
 from linclf.errors import quoted
+from service.embedded import want_worker
 from service.jobs.schemas import JobSummary, Kind
 from service.problems import Refusal
 from service.settings import Settings
@@ -78,10 +79,20 @@ class JobStore:
                 status="queued", progress=0, costs=b"", created_at=time.time(),
                 turn=0, dispatched=False, attempts=0, beats=0,
             )  # fmt: skip
+        want_worker()
         return job_id if is_new else self.repeat_of(idempotency_key, fingerprint) or job_id
 
     def is_active(self, job_id: str) -> bool:
         return self._get(job_id, sa.select(jobs.c.status))["status"] in ACTIVE
+
+    def any_active(self) -> bool:
+        return self._database.first(sa.select(jobs.c.id).where(IS_ACTIVE).limit(1)) is not None
+
+    def expire(self, connection: sa.Connection) -> list[str]:
+        """Deletes the jobs that are past their retention, and returns their files."""
+        oldest = time.time() - 86_400 * self._settings.job_retention_days
+        removal = sa.delete(jobs).where(jobs.c.finished_at < oldest).returning(jobs.c.result_file)
+        return list(filter(None, connection.scalars(removal)))
 
     def document(self, job_id: str, costs_from: int = 0) -> dict[str, Any]:
         """Ready for orjson. A version in its result has no weights yet."""

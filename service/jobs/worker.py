@@ -1,4 +1,4 @@
-"""The worker process: runs jobs, shows that they are alive, and clears up."""
+"""The worker process: runs jobs, and shows that they are alive."""
 
 import threading
 import time
@@ -6,17 +6,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
 from linclf.threads import cpu_count
 from service.backend import Backend
+from service.embedded import want_worker
 from service.jobs.lease import Interrupted, Lease
 from service.jobs.queue import JobQueue
 from service.logs import log, request_id
-from service.monitoring.watch import watch
 from service.problems import Refusal
-from service.storage.tables import jobs
+from service.processes import repeat
 
 _ATTEMPTS = 3
 _FINISH_SECONDS = 5
@@ -33,13 +32,10 @@ class Worker:
         # Two at the least, so that a small job need not wait for a long one.
         slots = self._settings.job_concurrency or max(2, cpu_count())
         queue = JobQueue(database, self._settings, slots, self._run_job)
-        self._every(0.015 if database.is_sqlite else 0.05, queue.dispatch, stopping)
-        self._every(0.25, self._heartbeat, self._stopped)
-        self._every(0.5, partial(self._rescue, queue), stopping)
-        self._every(5, self._backend.ledger.sweep, stopping)
-        self._every(60, queue.forget_finished, stopping)
-        self._every(3600, self._forget_the_old, stopping)
-        self._every(2, self._watch_traffic, stopping)
+        repeat(0.015 if database.is_sqlite else 0.05, queue.dispatch, stopping)
+        repeat(0.25, self._heartbeat, self._stopped)
+        repeat(0.5, partial(self._rescue, queue), stopping)
+        repeat(60, queue.forget_finished, stopping)
         on_ready()
         log.info("The worker is ready, for %d jobs at a time", slots)
         stopping.wait()
@@ -61,6 +57,7 @@ class Worker:
         request_id.set(job_id)
         self._leases.add(lease)
         attempts, started = lease.job["attempts"], time.monotonic()
+        log.info("The %s job has started", lease.job["kind"])
         try:
             if attempts > _ATTEMPTS:
                 raise Refusal(
@@ -95,30 +92,6 @@ class Worker:
 
     def _heartbeat(self) -> None:
         for lease in list(self._leases):
+            # Through an outage too, when no other process can see the job.
+            want_worker()
             lease.heartbeat()
-
-    def _watch_traffic(self) -> None:
-        watch(self._backend)
-
-    def _forget_the_old(self) -> None:
-        self._backend.traffic.expire(self._settings.traffic_retention_days)
-        oldest = time.time() - 86_400 * self._settings.job_retention_days
-        removal = sa.delete(jobs).where(jobs.c.finished_at < oldest).returning(jobs.c.result_file)
-        with self._backend.database.write() as connection:
-            self._backend.ledger.discard(
-                connection, filter(None, connection.scalars(removal).all())
-            )
-
-    def _every(self, seconds: float, chore: Callable[[], None], until: threading.Event) -> None:
-        name = getattr(chore, "func", chore).__name__
-
-        def repeat() -> None:
-            while not until.is_set():
-                try:
-                    chore()
-                except Exception as error:
-                    log.warning("%s failed (%s); retrying", name, type(error).__name__)
-                    until.wait(1)
-                until.wait(seconds)
-
-        threading.Thread(target=repeat, daemon=True, name=name).start()

@@ -77,6 +77,10 @@ class ModelCache:
         self._lookups.pop((name, version), None)
         return await asyncio.shield(self._lookup((name, version)).task)
 
+    def loaded(self, file: str) -> Model | None:
+        """Unlike the rest, this may be called from any thread."""
+        return next((x.model for x in list(self._entries.values()) if x.file == file), None)
+
     def invalidate(self, name: str) -> None:
         """After this, no answer for `name` rests unawares on what was looked up before."""
         if any(key[0] == name for key in (*self._entries, *self._lookups)):

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 import sqlalchemy as sa
 
 from service.backend import Backend
+from service.embedded import worker_files
 from service.problems import Refusal
-from service.processes import worker_files
 
 _CHECK_SECONDS = 4
 # A worker that is only slow to come up must not keep predictions out of service for good.
@@ -39,10 +39,7 @@ class Readiness:
             return
         if failure := worker.failure():
             raise Refusal(503, "worker_failed", f"The training worker cannot start. {failure}")
-        if (
-            time.monotonic() - self._started_at < _WORKER_START_SECONDS
-            and not worker.ready.exists()
-        ):
+        if time.monotonic() - self._started_at < _WORKER_START_SECONDS and worker.awaited.exists():
             raise Refusal(503, "starting", "The training worker is starting.", retry_after=1)
 
     def _check_stores(self, outcome: Future[None]) -> None:

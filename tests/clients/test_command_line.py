@@ -135,7 +135,7 @@ def test_a_failure_is_one_line_and_changes_no_file(command, words, tmp_path):
 
 
 def test_a_model_file_is_served_from_the_first_request_and_follows_the_file(servers, tmp_path):
-    frame, server = pd.read_csv("c.csv").dropna(), servers(model=tmp_path, embedded_worker=False)
+    frame, server = pd.read_csv("c.csv").dropna(), servers(model=tmp_path)
 
     def check(version):
         answer = server.predict("churn", frame.to_dict("records"))

@@ -33,6 +33,34 @@ def test_a_restart_keeps_the_datasets_the_models_and_the_key(servers):
     assert key.read_text() == first_key
 
 
+def test_the_worker_runs_only_while_there_is_work_or_a_sign_of_it(servers, setup):
+    server = servers(worker_idle_seconds=1, **setup)
+    job_id, first = server.start_long_job("long"), server.worker()
+    server.wait_for_costs(job_id)
+    # A job outlasts the idle time in the worker that began it.
+    time.sleep(2.5)
+    assert server.worker() == first and server.job(job_id)["status"] == "running"
+    ok(server.post(f"/jobs/{job_id}/cancel"))
+    eventually(lambda: len(server.family()) == 1)
+    assert server.train("iris")["live"] and ok(server.get("/readyz"))
+    assert "Starting another" not in server.log
+
+    server.stop()
+    server.start()
+    assert server.predict("iris", [[5.1, 3.5, 1.4, 0.2]])["labels"]
+    assert eventually(lambda: "linclf_drift_status{" in server.get("/metrics").text)
+    assert len(server.family()) == 1
+    server.upload("ten", TEN_ROWS)
+    assert server.worker() != first
+
+
+def test_a_worker_with_no_idle_time_is_there_from_the_start(servers):
+    server = servers(worker_idle_seconds=0)
+    server.train("iris")
+    server.stop()
+    assert len(server.start().family()) == 2 and server.log.count("The worker is ready") == 2
+
+
 def test_sigterm_finishes_requests_and_hands_back_long_jobs(servers, setup):
     server = servers(**setup)
     job_id = server.start_long_job("long")

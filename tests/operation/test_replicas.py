@@ -68,7 +68,7 @@ def test_a_dead_workers_job_moves_to_a_live_one(cluster):
     replica, workers = cluster[0], cluster[3:]
     job_id = replica.start_long_job("moved", epochs=12_000)
     replica.wait_for_costs(job_id)
-    idle, busy = sorted(workers, key=lambda worker: worker.family()[0].cpu_percent(0.3))
+    idle, busy = sorted(workers, key=lambda worker: job_id in worker.log)
     busy.kill()
     assert replica.job(job_id, wait=100)["result"]["version"] == 1
     assert "lost its worker" in idle.log
