@@ -11,10 +11,10 @@ Mask = NDArray[np.bool_]
 Texts = NDArray[np.object_]
 
 
-def spans(total: int, size: int) -> list[slice]:
-    """Consecutive slices of at most `size` that cover `total` items."""
+def spans(total: int, size: int, first: int = 0) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `total` items, from `first` on."""
     size = max(size, 1)
-    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+    return [slice(start, min(start + size, total)) for start in range(first, total, size)]
 
 
 def spread(total: int, most: int) -> slice:

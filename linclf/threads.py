@@ -111,20 +111,24 @@ def each_column(work: Callable[[Item], Result], columns: Sequence[Item], rows: i
 
 
 @cache
-def _thread_pools() -> Any:
+def _blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Holds BLAS to one thread: its own would fight ours, and change a result's last bits."""
     with _blas_lock:
-        _blas_users.append(None if _blas_users else _thread_pools().limit(limits=1))
+        # Only the first user has anything to put back, and it is the last to be taken off.
+        libraries = [] if _blas_users else _blas_libraries()
+        _blas_users.append({library: library.get_num_threads() for library in libraries})
+        for library in libraries:
+            library.set_num_threads(1)
     try:
         yield
     finally:
         with _blas_lock:
-            if first := _blas_users.pop():
-                first.restore_original_limits()
+            for library, threads in _blas_users.pop().items():
+                library.set_num_threads(threads)

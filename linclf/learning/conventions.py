@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from linclf.arrays import Floats, Ints, spans
 from linclf.learning.blocks import Sparse
 from linclf.learning.design import Design
-from linclf.threads import each, serial_blas
+from linclf.threads import each
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -149,11 +149,8 @@ def _as_matrix(X: Any) -> Floats:
     check_shape(given := np.asarray(X))
     matrix = np.ascontiguousarray(given, dtype=np.float64)
     flat = matrix.reshape(-1)
-    # The sum of squares is one fast pass, and is finite only if every cell is.
-    with serial_blas():
-        parts = spans(flat.size, 1 << 22)
-        squares = sum(each(lambda part: float(np.vdot(flat[part], flat[part])), parts, flat.size))
-    if not np.isfinite(squares) and not np.isfinite(matrix).all():
+    parts = spans(flat.size, 1 << 20)
+    if not all(each(lambda part: np.isfinite(flat[part]).all(), parts, flat.size)):
         row, column = np.argwhere(~np.isfinite(matrix))[0]
         raise ValueError(f"X contains NaN or inf, first at row {row}, column {column}.")
     return matrix
@@ -178,9 +175,14 @@ def as_labels(y: Any, rows: int) -> NDArray[Any]:
 
 
 def distinct(labels: Any) -> NDArray[Any]:
-    """Asking for counts makes numpy sort, which for numbers is much quicker than its hashing."""
     labels = np.asarray(labels)
-    return np.unique(np.unique_counts(labels).values if labels.dtype.kind in "biuf" else labels)
+    if labels.dtype.kind not in "biuf" or not labels.size:
+        return np.unique(labels)
+    low, high = labels.min(), labels.max()
+    if low != high and ((labels == low) | (labels == high)).all():
+        return np.array([low, high])
+    # Asking for counts makes numpy sort, which for numbers is much quicker than its hashing.
+    return np.unique(labels, return_counts=True)[0]
 
 
 def positions_in(classes: NDArray[Any], labels: NDArray[Any]) -> Ints:

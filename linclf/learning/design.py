@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -71,7 +72,7 @@ class Design:
     def arrays(self) -> tuple[Floats, Ints, Ints, Ints, Floats]:
         return self.numbers, self.codes, self.sparse.starts, self.sparse.columns, self.sparse.values
 
-    @property
+    @cached_property
     def row_cells(self) -> int:
         used = self.sparse.used
         entries = (used.stop - used.start) // max(len(self), 1)
@@ -101,7 +102,8 @@ class Design:
 
     def scores(self, coefficients: Floats) -> Floats:
         """(rows, neurons)."""
-        weights = np.vstack([coefficients[:, :-1].T, np.zeros(len(coefficients))])
+        # The copy is in C order. `take` would make one of any other array at every call.
+        weights = np.vstack([coefficients[:, :-1].T, np.zeros(len(coefficients))]).copy()
 
         def score(rows: slice) -> Floats:
             part = self[rows]

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from linclf.arrays import Floats, Ints
 from linclf.learning.compiling import compiled, inlined
 from linclf.learning.rules import LINEAR, LOGISTIC, SIGMOID, SOFTMAX, STEP
+from linclf.learning.series import logistic_error
 
 # One signature each, with read-only inputs, so that no kind of array compiles a second copy.
 _INT, _FLOAT = types.int64, types.float64
@@ -49,14 +50,12 @@ def _neuron_error(rule: int, z: float, is_target: bool) -> tuple[float, float]:
     if rule == LINEAR:
         error = 2 * target - 1 - z
         return error, 0.5 * error * error
-    if rule in (SIGMOID, LOGISTIC):
-        small = math.exp(-abs(z))
-        output = (1.0 if z >= 0 else small) / (1 + small)
+    if rule == LOGISTIC:
+        error, cost = logistic_error(z, is_target)
+        return error, cost
+    if rule == SIGMOID:
+        output = 1 / (1 + math.exp(-z))
         error = target - output
-        if rule == LOGISTIC:
-            # log1p is slower than log, and only tiny values need it.
-            softness = math.log(1 + small) if small > 1e-5 else small * (1 - small / 2)
-            return error, softness + max((1 - 2 * target) * z, 0.0)
         return error * output * (1 - output), 0.5 * error * error
     output = math.tanh(z)
     error = 2 * target - 1 - output
@@ -71,8 +70,9 @@ def _row_errors(
     if neurons == 1 or rule != SOFTMAX:
         for k in range(neurons):
             error, cost = _neuron_error(rule, z[i, k], k == target)
-            z[i, k] = weight * error
+            # In this order the error stays in a register for the step that waits for it.
             costs[k] += weight * cost
+            z[i, k] = weight * error
         return
     top = z[i, 0]
     for k in range(neurons):
@@ -272,9 +272,25 @@ def row_epochs(
             costs[epoch, k] = cost[k]
 
 
-@compiled((_MATRIX, *_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT))
-def batch_errors(
-    z: Floats,
+@inlined
+def _row_weight(class_weights: Floats, row_weights: Floats, labels: Ints, i: Any) -> float:
+    given = row_weights[i] if len(row_weights) else 1.0
+    return float(class_weights[np.uint32(labels[i])] * given)
+
+
+@inlined
+def _slopes(rule: int, z: Floats, row_weights: Floats, labels: Ints, own_class: int) -> float:
+    """Turns a lone neuron's scores into the slopes of the rows' cost, which it returns."""
+    total = 0.0
+    for i in range(len(labels)):
+        error, cost = _neuron_error(rule, z[i], labels[i] == own_class)
+        z[i] = -row_weights[i] * error
+        total += row_weights[i] * cost
+    return total
+
+
+@compiled((*_DESIGN, _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT, _INT))
+def neuron_gradient(
     numbers: Floats,
     codes: Ints,
     starts: Ints,
@@ -285,37 +301,77 @@ def batch_errors(
     row_weights: Floats,
     weights: Floats,
     gradient: Floats,
-    first_class: int,
+    own_class: int,
     rule: int,
 ) -> float:
-    """Adds these rows' gradient to `gradient`, and returns their cost.
-
-    `z` comes in as the scores of any numbers that are left to BLAS, and leaves as errors.
-    """
-    rows, neurons = z.shape
-    cost = np.zeros(neurons)
+    """For a lone neuron: adds these rows' gradient to `gradient`, and returns their cost."""
     # In stretches that stay in the cache, so that no row waits for the one before it.
-    stretch = 1 + _STRETCH_CELLS // (numbers.shape[1] + 32)
-    for start in range(0, rows, stretch):
-        first, end = np.uint64(start), np.uint64(min(start + stretch, rows))
-        for k in range(neurons):
-            for i in range(first, end):
-                z[i, k] += _score(weights, k, numbers, codes, i)
-            for i in range(first, end if len(starts) else first):
-                z[i, k] += _sparse_score(weights, k, starts, columns, values, i)
+    stretch, total = 1 + _STRETCH_CELLS // (numbers.shape[1] + 32), 0.0
+    z, shares = np.empty(stretch), np.empty(stretch)
+    for start in range(0, len(numbers), stretch):
+        first, end = np.uint64(start), np.uint64(min(start + stretch, len(numbers)))
         for i in range(first, end):
-            label = labels[i]
-            weight = class_weights[label] * (row_weights[i] if len(row_weights) else 1.0)
-            _row_errors(rule, z, i, neurons, label - first_class, weight, cost)
-        for k in range(neurons):
-            for i in range(first, end):
-                _add_row(gradient, k, numbers, codes, i, -z[i, k])
-            for i in range(first, end if len(starts) else first):
-                _add_sparse(gradient, k, starts, columns, values, i, -z[i, k])
-    total = 0.0
-    for k in range(neurons):
-        total += cost[k]
+            z[i - first] = _score(weights, 0, numbers, codes, i)
+        for i in range(first, end if len(starts) else first):
+            z[i - first] += _sparse_score(weights, 0, starts, columns, values, i)
+        for i in range(first, end):
+            shares[i - first] = _row_weight(class_weights, row_weights, labels, i)
+        # With a constant for its rule, the loop takes several rows at once.
+        if rule == LOGISTIC:
+            total += _slopes(LOGISTIC, z, shares, labels[first:end], own_class)
+        else:
+            total += _slopes(rule, z, shares, labels[first:end], own_class)
+        for i in range(first, end):
+            _add_row(gradient, 0, numbers, codes, i, z[i - first])
+        for i in range(first, end if len(starts) else first):
+            _add_sparse(gradient, 0, starts, columns, values, i, z[i - first])
     return total
+
+
+@inlined
+def _add_multiple(into: Floats, at: Any, times: float, source: Floats, source_at: Any) -> None:
+    for k in range(into.shape[1]):
+        into[np.uint32(at), k] += times * source[np.uint32(source_at), k]
+
+
+@compiled((_MATRIX, *_DESIGN[1:], _LABELS, _VALUES, _VALUES, _NUMBERS, _MATRIX, _INT))
+def layer_gradient(
+    z: Floats,
+    codes: Ints,
+    starts: Ints,
+    columns: Ints,
+    values: Floats,
+    labels: Ints,
+    class_weights: Floats,
+    row_weights: Floats,
+    weights: Floats,
+    gradient: Floats,
+    rule: int,
+) -> float:
+    """The same for a neuron to each class, and for all but the numbers, which are left to BLAS.
+
+    `z` comes in as the numbers' scores, and leaves as errors. `weights` and `gradient` are
+    (columns, neurons), so that one cell of a row meets its weights side by side.
+    """
+    (rows, neurons), bias = z.shape, len(weights) - 1
+    costs = np.zeros(neurons)
+    for i in range(rows):
+        entries = range(starts[i], starts[i + 1]) if len(starts) else range(0)
+        _add_multiple(z, i, 1.0, weights, bias)
+        for j in range(codes.shape[1]):
+            if codes[i, j] >= 0:
+                _add_multiple(z, i, 1.0, weights, codes[i, j])
+        for entry in entries:
+            _add_multiple(z, i, values[entry], weights, columns[entry])
+        weight = _row_weight(class_weights, row_weights, labels, i)
+        _row_errors(rule, z, i, neurons, labels[i], weight, costs)
+        _add_multiple(gradient, bias, -1.0, z, i)
+        for j in range(codes.shape[1]):
+            if codes[i, j] >= 0:
+                _add_multiple(gradient, codes[i, j], -1.0, z, i)
+        for entry in entries:
+            _add_multiple(gradient, columns[entry], -values[entry], z, i)
+    return float(costs.sum())
 
 
 @compiled((*_DESIGN, _VALUES, _MATRIX))

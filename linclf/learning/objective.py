@@ -17,7 +17,11 @@ from linclf.threads import each
 _BLOCK_CELLS = 60_000
 # The rows are always cut the same way, so that sums do not depend on the number of cores.
 _PARTS = 8
-_PART_CELLS = 500_000
+# Fewer cells than this, or than twice this for a lone neuron, do not repay waking a thread.
+_PART_CELLS, _CELLS_A_WEIGHT = 500_000, 50
+
+# Some rows, and their part of the design.
+Stretch = tuple[slice, Design]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Objective:
     rule: Rule
     l2: float
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, int]:
         return neuron_count(len(self.class_weights)), self.design.width + 1
 
@@ -55,25 +59,33 @@ class Objective:
         return self.with_penalty(weights, *self.unpenalised(weights))
 
     def unpenalised(self, weights: Floats) -> tuple[float, Floats]:
-        dense, first_class, rule = self.design.numbers.shape[1], self.first_class, self.rule.code
         # BLAS gains by sharing a row among neurons. With one, the kernel's single pass is quicker.
-        by_blas = len(weights) > 1
-        across = np.ascontiguousarray(weights[:, :dense].T)
+        return self._of_layer(weights) if len(weights) > 1 else self._of_neuron(weights)
 
-        def add(rows: slice, total: Floats) -> None:
-            gradient, part = total[1:].reshape(weights.shape), self.design[rows]
-            block = part.numbers
-            z = block @ across if by_blas else np.zeros((len(block), 1))
-            total[0] += kernels.batch_errors(
-                z, block[:, :0] if by_blas else block, *part.arrays[1:], self.labels[rows],
-                self.class_weights, part.row_weights, weights, gradient, first_class, rule,
+    def _of_neuron(self, weights: Floats) -> tuple[float, Floats]:
+        def add(rows: slice, part: Design, total: Floats) -> None:
+            total[0] += kernels.neuron_gradient(
+                *part.arrays, self.labels[rows], self.class_weights, part.row_weights,
+                weights, total[None, 1:], self.first_class, self.rule.code,
             )  # fmt: skip
-            if by_blas:
-                gradient[:, :dense] -= z.T @ block
 
-        least_rows = 0 if by_blas else _PART_CELLS // (2 * self.design.row_cells)
+        least_rows = _PART_CELLS // (2 * self.design.row_cells)
         total = self._sum_blocks(add, (1 + weights.size,), least_rows)
-        return float(total[0]), total[1:].reshape(weights.shape)
+        return float(total[0]), total[None, 1:]
+
+    def _of_layer(self, weights: Floats) -> tuple[float, Floats]:
+        dense, across = self.design.numbers.shape[1], np.ascontiguousarray(weights.T)
+
+        def add(rows: slice, part: Design, total: Floats) -> None:
+            z, gradient = part.numbers @ across[:dense], total[1:].reshape(across.shape)
+            total[0] += kernels.layer_gradient(
+                z, *part.arrays[1:], self.labels[rows], self.class_weights, part.row_weights,
+                across, gradient, self.rule.code,
+            )  # fmt: skip
+            gradient[:dense] -= part.numbers.T @ z
+
+        total = self._sum_blocks(add, (1 + weights.size,))
+        return float(total[0]), np.ascontiguousarray(total[1:].reshape(across.shape).T)
 
     @cached_property
     def gram(self) -> Floats:
@@ -82,16 +94,15 @@ class Objective:
         return self.weighted_gram(None if is_even else self.row_weights)
 
     def weighted_gram(self, row_weights: Floats | None) -> Floats:
-        numbers = self.design.numbers
-        dense, size = numbers.shape[1], self.shape[1]
+        dense, size = self.design.numbers.shape[1], self.shape[1]
 
-        def add(rows: slice, gram: Floats) -> None:
-            block = scaled = numbers[rows]
+        def add(rows: slice, part: Design, gram: Floats) -> None:
+            block = scaled = part.numbers
             weights = np.ones(len(block))
             if row_weights is not None:
                 weights = row_weights[rows]
                 scaled = block * np.sqrt(weights)[:, None]
-            kernels.add_sparse_gram(*self.design[rows].arrays, weights, gram)
+            kernels.add_sparse_gram(*part.arrays, weights, gram)
             gram[:dense, :dense] += scaled.T @ scaled
 
         gram = self._sum_blocks(add, (size, size), least_rows=max(4 * dense, 2_000))
@@ -101,11 +112,11 @@ class Objective:
     @cached_property
     def row_norms(self) -> Floats:
         """Each row's squared length under its class weight, bias column included."""
-        numbers, norms = self.design.numbers, np.empty(len(self.design))
+        norms = np.empty(len(self.design))
 
-        def measure(blocks: list[slice]) -> None:
-            for rows in blocks:
-                np.vecdot(numbers[rows], numbers[rows], out=norms[rows])
+        def measure(blocks: list[Stretch]) -> None:
+            for rows, part in blocks:
+                np.vecdot(part.numbers, part.numbers, out=norms[rows])
 
         each(measure, self._parts(), self.design.cells)
         norms += self.design.codes.shape[1] + 1
@@ -124,21 +135,37 @@ class Objective:
         weights = self.class_weights * len(self.design) / len(labels)
         return replace(self, design=self.design[rows], labels=labels, class_weights=weights)
 
-    def _parts(self, least_rows: int = 0) -> list[list[slice]]:
-        row_cells = self.design.row_cells + self.shape[0]
-        blocks = spans(len(self.design), max(_BLOCK_CELLS // row_cells, least_rows, 32))
-        count = min(_PARTS, 1 + len(self.design) * row_cells // _PART_CELLS)
-        return [blocks[part] for part in spans(len(blocks), -(-len(blocks) // count))]
+    def _parts(self, least_rows: int = 0) -> list[list[Stretch]]:
+        """Even shares of the rows for the cores, each in blocks. Kept, as every pass needs them."""
+        if least_rows not in self._cuts:
+            rows, row_cells = len(self.design), self.design.row_cells + self.shape[0]
+            # Each part has a gradient of its own to clear and to add, which its cells must repay.
+            worth = max(2, self.design.cells // (_CELLS_A_WEIGHT * self.shape[1]))
+            cells = _PART_CELLS * (2 if self.shape[0] == 1 else 1)
+            count = min(_PARTS, worth, 1 + rows * row_cells // cells)
+            size = max(_BLOCK_CELLS // row_cells, least_rows, 32)
+            self._cuts[least_rows] = [
+                [(block, self.design[block]) for block in spans(part.stop, size, part.start)]
+                for part in spans(rows, -(-rows // count))
+            ]
+        return self._cuts[least_rows]
+
+    @cached_property
+    def _cuts(self) -> dict[int, list[list[Stretch]]]:
+        return {}
 
     def _sum_blocks(
-        self, add: Callable[[slice, Floats], None], shape: tuple[int, ...], least_rows: int = 0
+        self,
+        add: Callable[[slice, Design, Floats], None],
+        shape: tuple[int, ...],
+        least_rows: int = 0,
     ) -> Floats:
-        def sum_part(blocks: list[slice]) -> Floats:
+        def sum_part(blocks: list[Stretch]) -> Floats:
             total = np.zeros(shape)
             # Each thread has its own error state, and a diverging run is judged by its costs.
             with np.errstate(over="ignore", invalid="ignore"):
-                for rows in blocks:
-                    add(rows, total)
+                for rows, part in blocks:
+                    add(rows, part, total)
             return total
 
         parts = self._parts(least_rows)

@@ -23,6 +23,12 @@ def curvature_sample(objective: Objective) -> Objective:
     return objective.sampled(max(5_000, _SAMPLE_ROWS_A_COLUMN * objective.shape[1]))
 
 
+def total_stiffness(sample: Objective) -> float:
+    """The trace of its Gram matrix, which on a narrow table the solver builds anyway."""
+    is_narrow = sample.shape[1] <= _FULL_CURVATURE_WIDTH
+    return float(sample.gram.trace() if is_narrow else sample.row_norms.sum())
+
+
 def quasi_newton_epochs(
     objective: Objective, sample: Objective, state: State, tolerance: float
 ) -> Iterator[list[float]]:
@@ -70,10 +76,12 @@ def minimise(
         else:
             return
         change = new_gradient - gradient
-        if (product := float(np.vdot(step, change))) > 0:
+        product, length = float(np.vdot(step, change)), float(np.vdot(change, solve(change)))
+        # On classes that a plane separates, the gradient shrinks until its square is 0.
+        if product > 0 and length > 0:
             at, count = count % memory, count + 1
             steps[at], changes[at], products[at] = step.ravel(), change.ravel(), product
-            scale = product / float(np.vdot(change, solve(change)))
+            scale = product / length
         cost, gradient = new_cost, new_gradient
         yield cost, step
 
@@ -84,12 +92,14 @@ def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
     # A fitted model is surer of its rows, and its cost flatter, than one at zero weights.
     flatness = 0.4 / len(sample.class_weights)
     if size <= _FULL_CURVATURE_WIDTH:
-        penalty = np.append(np.full(size - 1, sample.l2), 0.0)
-        curvature = flatness * sample.gram + np.diag(penalty)
-        scale = np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1.0))
-        scales = np.outer(scale, scale)
+        curvature = flatness * sample.gram
+        own = curvature.ravel()[:: size + 1]
+        own[:-1] += sample.l2
+        scale = np.sqrt(own + (own == 0))
+        curvature /= (scales := scale[:, None] * scale)
         # The ridge keeps columns that repeat each other invertible.
-        inverse = np.linalg.inv(curvature / scales + 1e-9 * np.eye(size)) / scales
+        own += 1e-9
+        inverse = np.linalg.inv(curvature) / scales
         return lambda gradient: gradient @ inverse
     total = float(sample.row_weights.sum())
     means, variances = sample.design.moments(sample.row_weights / total)

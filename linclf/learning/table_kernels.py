@@ -7,7 +7,8 @@ import numpy as np
 from numba import types
 
 from linclf.arrays import Floats, Ints
-from linclf.learning.compiling import compiled
+from linclf.learning.compiling import compiled, inlined
+from linclf.learning.series import exp, logistic_error
 
 _INT, _VECTOR, _MATRIX = types.int64, types.float64[::1], types.float64[:, ::1]
 _CODES, _LAYOUT = types.uint16[:, ::1], types.int64[:, ::1]
@@ -86,6 +87,33 @@ def contract(
                     theta[i * rights + j] = total
 
 
+@inlined
+def _softmax_slopes(z: Floats, labels: Ints, weights: Floats, first: int, end: int) -> float:
+    """A neuron at a time, so that each loop takes several rows at once."""
+    top, total, loss = z[0, first:end].copy(), np.zeros(end - first), 0.0
+    for k in range(len(z)):
+        scores = z[k, first:end]
+        for i in range(len(top)):
+            top[i] = max(top[i], scores[i])
+    for i in range(len(top)):
+        loss += weights[first + i] * (top[i] - z[labels[first + i], first + i])
+    for k in range(len(z)):
+        scores = z[k, first:end]
+        for i in range(len(top)):
+            scores[i] = exp(scores[i] - top[i])
+            total[i] += scores[i]
+    for i in range(len(top)):
+        loss += weights[first + i] * math.log(total[i])
+        total[i] = weights[first + i] / total[i]
+    for k in range(len(z)):
+        scores = z[k, first:end]
+        for i in range(len(top)):
+            scores[i] *= total[i]
+    for i in range(first, end):
+        z[labels[i], i] -= weights[i]
+    return loss
+
+
 @compiled((_CODES, types.uint32[::1], _MATRIX, types.int32[::1], _VECTOR, _MATRIX, _INT, _INT))
 def log_loss(
     codes: Ints,
@@ -107,25 +135,14 @@ def log_loss(
             for j in range(len(starts)):
                 score += table[np.uint32(starts[j] + codes[i, j])]
             scores[i] += score
+    if neurons > 1:
+        for start in range(first, end, _STRETCH_ROWS):
+            loss += _softmax_slopes(z, labels, weights, start, min(start + _STRETCH_ROWS, end))
+        return loss
     for i in rows:
-        if neurons == 1:
-            margin = z[0, i] if labels[i] else -z[0, i]
-            small = math.exp(-abs(margin))
-            loss += weights[i] * (math.log(1 + small) + max(-margin, 0.0))
-            wrong = (small if margin >= 0 else 1.0) / (1 + small)
-            z[0, i] = weights[i] * (-wrong if labels[i] else wrong)
-            continue
-        top, total = z[0, i], 0.0
-        for k in range(neurons):
-            top = max(top, z[k, i])
-        shortfall = top - z[labels[i], i]
-        for k in range(neurons):
-            z[k, i] = math.exp(z[k, i] - top)
-            total += z[k, i]
-        for k in range(neurons):
-            z[k, i] *= weights[i] / total
-        z[labels[i], i] -= weights[i]
-        loss += weights[i] * (math.log(total) + shortfall)
+        error, cost = logistic_error(z[0, i], labels[i] != 0)
+        z[0, i] = -weights[i] * error
+        loss += weights[i] * cost
     return loss
 
 

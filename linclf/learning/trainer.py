@@ -19,7 +19,7 @@ from linclf.learning.hyperparameters import (
     StopReason,
 )
 from linclf.learning.objective import Objective
-from linclf.learning.quasi_newton import curvature_sample, quasi_newton_epochs
+from linclf.learning.quasi_newton import curvature_sample, quasi_newton_epochs, total_stiffness
 from linclf.learning.rules import STEP, rule_for
 from linclf.learning.step_size import rate_for_stiffness, safe_rate
 from linclf.learning.watch import Runaway, Settling
@@ -141,7 +141,7 @@ def _begin(
     if algorithm == "logistic" and is_free and start is None:
         sample = curvature_sample(objective)
         # L-BFGS sizes its own steps. This rate is the one that later updates use.
-        state.learning_rate = rate_for_stiffness(sample, float(sample.row_norms.sum()))
+        state.learning_rate = rate_for_stiffness(sample, total_stiffness(sample))
         settling = _settling(settings, "lbfgs", objective.design)
         tolerance = settling.tolerance if settling else 0.0
         return Run(state, "lbfgs"), quasi_newton_epochs(objective, sample, state, tolerance)

@@ -133,3 +133,12 @@ def test_a_declared_charset_wins(server, name):
     assert server.upload(name, "x,y\n1,é\n".encode())["preview"] == [[1, "é"]]
     unknown = {"Content-Type": "text/csv; charset=klingon"}
     refused(server.put(f"/datasets/{name}", content=content, headers=unknown), 422, "bad_encoding")
+
+
+@pytest.mark.parametrize("rows", [10, 600_000])
+def test_a_file_is_kept_whole_through_a_second_reading(either, rows):
+    content, name = b"a,b\n" + b"1,x\n-9,y\n" * rows, f"kept-{rows}"
+    assert either.upload(name, content)["bytes"] == len(content)
+    reread = ok(either.put(f"/datasets/{name}/options", json={"missing": ["-9"]}))
+    assert (reread["bytes"], reread["columns"][0]["missing"]) == (len(content), rows)
+    assert either.get(f"/datasets/{name}/file").content == content

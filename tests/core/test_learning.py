@@ -236,3 +236,26 @@ def test_a_perceptron_left_to_stop_by_itself_keeps_its_best_weights():
     stopped = Perceptron().fit(X, y)
     each_epoch = [Perceptron(epochs=n + 1).fit(X, y).score(X, y) for n in range(stopped.n_iter_)]
     assert stopped.score(X, y) == max(each_epoch) > each_epoch[-1]
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_the_log_loss_keeps_its_digits_at_any_score(label):
+    sizes = np.concatenate([[0], np.geomspace(1e-12, 700, 300), [1e3, 1e300]])
+    objective = Objective(
+        Design.dense(np.zeros((1, 1))), np.int32([label]), np.ones(2),
+        rules.rule_for("logistic", None, 2), 0.0,
+    )  # fmt: skip
+    for z in [*sizes, *-sizes]:
+        cost, gradient = objective.at(np.array([[0.0, z]]))
+        sign = 1 if label else -1
+        assert cost == pytest.approx(np.logaddexp(0, -sign * z), rel=1e-13, abs=0)
+        wrong = np.exp(-np.logaddexp(0, sign * z))
+        assert gradient[0, 1] == pytest.approx(-sign * wrong, rel=1e-12, abs=0)
+    assert np.isnan(objective.at(np.array([[0.0, np.nan]]))[0])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_separable_classes_with_no_penalty_train_for_any_number_of_epochs(seed):
+    X = np.random.default_rng(seed).normal(size=(60, 10))
+    model = LogisticRegression(l2=0, epochs=2_000).fit(X, y := X[:, 0] > 0)
+    assert model.score(X, y) == 1 and np.isfinite(model.cost_).all()

@@ -300,3 +300,12 @@ def test_a_missing_marker_may_hold_a_comma(marker, cell, mark, others):
     model = linclf.train(read, linclf.Recipe(target="y", features=["a"], terms="plain"))
     scores = model.decision_function([[cell], [marker], [None]])
     assert scores[0] == scores[1] == scores[2]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_quoted_line_break_stays_whole_wherever_it_falls_in_a_large_file(tmp_path, line_end):
+    row = f'1,"a\r\nb"{line_end}'
+    for shift in range(len(row)):
+        text = f"n,note{line_end}2,x{'x' * shift}{line_end}{row * 130_000}"
+        (path := tmp_path / "notes.csv").write_bytes(text.encode())
+        assert set(linclf.read_table(path, as_text=True)["note"][1:]) == {"a\r\nb"}
