@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from service import processes
 from service.backend import Backend
@@ -32,11 +33,11 @@ from service.settings import Settings
 from service.training import routes as training
 from service.web import openapi
 from service.web.access import Access
-from service.web.errors import translate
+from service.web.errors import leave_to_gateway, translate
 from service.web.gateway import Gateway
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(settings: Settings | None = None) -> ASGIApp:
     settings = settings or Settings()
     if parent := processes.supervising_parent():
         configure_logging(settings)
@@ -44,15 +45,17 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     context = Context(Backend(settings))
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Context]]:
         # Short waits for the interpreter keep predictions quick while a thread reads an upload.
         sys.setswitchinterval(0.001)
         gc.freeze()
+        # At the default, a few requests in flight are enough to set the collector off.
+        gc.set_threshold(5_000)
         processes.also_on_stop(lambda: setattr(context, "is_draining", True))
         context.recorder.start()
         checking = asyncio.create_task(context.cache.keep_current())
         keep_house(context, stopping := threading.Event())
-        yield
+        yield {"context": context}
         stopping.set()
         checking.cancel()
         context.recorder.stop()
@@ -66,12 +69,15 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        exception_handlers={HTTPException: translate, RequestValidationError: translate},
+        exception_handlers={
+            HTTPException: translate,
+            RequestValidationError: translate,
+            Exception: leave_to_gateway,
+        },
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         lifespan=lifespan,
     )
-    app.state.context, app.state.settings = context, settings
     for module in (
         datasets,
         training,
@@ -88,19 +94,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     openapi.complete(app)
     direct = [*inference.DIRECT_ROUTES, *open_inference.DIRECT_ROUTES]
     access = Access(context.backend.database, settings)
-    app.add_middleware(Gateway, access, context.metrics, settings.root_path, direct)
-    if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=[origin.strip() for origin in settings.cors_origins.split(",")],
-            allow_methods=["*"],
-            allow_headers=["*"],
-            expose_headers=[
-                "Location",
-                "Retry-After",
-                "X-Request-ID",
-                "X-Model-Version",
-                "X-Warnings",
-            ],
-        )
-    return app
+    gateway = Gateway(app, access, context.metrics, settings.root_path, direct)
+    if not settings.cors_origins:
+        return gateway
+    return CORSMiddleware(
+        gateway,
+        allow_origins=[origin.strip() for origin in settings.cors_origins.split(",")],
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["Location", "Retry-After", "X-Request-ID", "X-Model-Version", "X-Warnings"],
+    )

@@ -32,7 +32,7 @@ class Context:
 
 
 def context_of(request: Request) -> Context:
-    context: Context = request.app.state.context
+    context: Context = request.scope["state"]["context"]
     return context
 
 

@@ -9,6 +9,9 @@ from linclf.learning.hyperparameters import Activation, Algorithm
 
 STEP, LINEAR, SIGMOID, TANH, LOGISTIC, SOFTMAX = range(6)
 
+# numpy converts a Python number at every call, which for one row is half of the work.
+_ZERO, _BOTH_SIGNS = np.zeros(()), np.array([[-1.0, 1.0]])
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -42,7 +45,7 @@ def neuron_count(classes: int) -> int:
 def decide(scores: Floats) -> Ints:
     """The class of each row of (rows, neurons) scores. One neuron picks the second class at 0."""
     if scores.shape[1] == 1:
-        return (scores[:, 0] >= 0).view(np.int8)
+        return (scores[:, 0] >= _ZERO).view(np.int8)
     winners: Ints = scores.argmax(axis=1)
     return winners
 
@@ -50,9 +53,13 @@ def decide(scores: Floats) -> Ints:
 def probabilities(scores: Floats) -> Floats:
     """(rows, classes) probabilities from a logistic model's (rows, neurons) scores."""
     if scores.shape[1] == 1:
-        scores = np.hstack([np.zeros_like(scores), scores])
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+        # The scores (0, z), less the larger of the two. Sums along so short an axis are slow.
+        odds = np.exp(np.minimum(scores * _BOTH_SIGNS, _ZERO))
+        total = odds[:, :1] + odds[:, 1:]
+    else:
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        total = odds.sum(axis=1, keepdims=True)
+    shares: Floats = odds / total
     return shares
 
 

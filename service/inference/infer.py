@@ -23,12 +23,12 @@ from service.inference.schemas import Deciding
 from service.inference.tensors import (
     HEADER_LENGTH,
     InferenceRequest,
-    WantedOutput,
     datatype_of,
     write_tensor,
 )
 from service.models.cache import Served
 from service.web.errors import invalid_request
+from service.web.responses import JsonBytes
 
 _BINARY = "application/octet-stream"
 
@@ -93,13 +93,11 @@ def infer(served: Served, request: InferenceRequest, values: Values, observe: Ob
         )
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
-    wanted = request.outputs or [WantedOutput(name=x["name"]) for x in describe_outputs(model)]
+    all_binary = given.get("binary_data_output")
     is_binary = {
-        output.name: bool(
-            (output.parameters or {}).get("binary_data", given.get("binary_data_output"))
-        )
-        for output in wanted
-    }
+        output.name: bool((output.parameters or {}).get("binary_data", all_binary))
+        for output in request.outputs or ()
+    } or {output["name"]: bool(all_binary) for output in describe_outputs(model)}
     if unknown := [name for name in is_binary if name not in _OUTPUTS]:
         detail = f"There is no output {quoted(unknown[0])}. Ask for {listed(_OUTPUTS)}."
         raise InputError("unknown_output", detail)
@@ -116,7 +114,7 @@ def infer(served: Served, request: InferenceRequest, values: Values, observe: Ob
     written = [write_tensor(name, _OUTPUTS[name](run), own) for name, own in is_binary.items()]
     text, blobs = dumps(answer | {"outputs": [x for x, _ in written]}), [x for _, x in written]
     if not any(blobs):
-        return Response(text, media_type="application/json")
+        return JsonBytes(text)
     return Response(b"".join([text, *blobs]), 200, {HEADER_LENGTH: str(len(text))}, _BINARY)
 
 

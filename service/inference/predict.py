@@ -14,6 +14,7 @@ from linclf.model.model import Prediction
 from service.inference.answers import VALUES_AT_ONCE, InParts, dumps
 from service.inference.schemas import Deciding, PredictOptions
 from service.models.cache import Served
+from service.web.responses import JsonBytes
 
 _ANSWER_VALUES, _CONTRIBUTIONS = 50_000_000, 2_000_000
 
@@ -91,7 +92,7 @@ def answer(served: Served, values: Values, options: PredictOptions, observe: Obs
     if isinstance(run, Prediction):
         for name in fields:
             result[name] = _BY_ROW[name](run)
-        return Response(dumps(result), media_type="application/json")
+        return JsonBytes(dumps(result))
 
     def pieces() -> Iterator[bytes]:
         yield dumps(result)[:-1]

@@ -120,9 +120,10 @@ class JsonRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def read_first(request: Request) -> Response:
-            settings: Settings = request.app.state.settings
+            context = request.state.context
+            settings: Settings = context.settings
             wanted = memory_for_body(request, settings.max_json_bytes)
-            async with request.app.state.context.budget.reserved(wanted):
+            async with context.budget.reserved(wanted):
                 body = await read_body(request, settings.max_json_bytes)
                 value = await asyncio.to_thread(parse_json, body, settings.max_json_depth)
             if isinstance(value, dict) and len(value) > _FIELDS:

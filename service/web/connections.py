@@ -1,7 +1,8 @@
-"""HTTP connections that are cut when their client stalls."""
+"""HTTP connections that send a short answer in one packet, and are cut when their client stalls."""
 
 import asyncio
 import os
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -11,6 +12,31 @@ TIMEOUT_VARIABLE = "_LINCLF_CLIENT_TIMEOUT"
 _LEAST_BYTES = 1_000
 
 
+class _Joining:
+    """A transport that holds an answer's head back for its body, to spare a call to the kernel."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head, self.is_closing = transport, b"", transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data[:12] == b"HTTP/1.1 200":
+            self._head = data
+        else:
+            self._transport.write(self._head + data if self._head else data)
+            self._head = b""
+
+    def flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class WatchedProtocol(HttpToolsProtocol):
     """uvicorn times only the pause between two requests."""
 
@@ -18,6 +44,7 @@ class WatchedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.transport = self._joining = _Joining(transport)  # type: ignore[assignment]
         self._period = float(os.environ[TIMEOUT_VARIABLE])
         self._watch = self.loop.call_later(self._period, self._check)
 
@@ -35,6 +62,7 @@ class WatchedProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._was_waiting = False
+        self._joining.flush()
         super().on_response_complete()
 
     def _check(self) -> None:

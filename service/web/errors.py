@@ -39,6 +39,11 @@ async def translate(request: Request, error: Exception) -> Response:
     return response
 
 
+async def leave_to_gateway(_: Request, error: Exception) -> Response:
+    """Without this, Starlette would answer any other failure itself, with a bare 500."""
+    raise error
+
+
 def invalid_request(errors: Sequence[Any]) -> InputError:
     """One sentence for each wrong field, from pydantic's errors."""
     reasons: dict[str, list[str]] = {}

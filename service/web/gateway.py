@@ -1,6 +1,6 @@
 """The one middleware: request id, access, errors, metrics and the log line.
 
-It is plain ASGI, and calls the prediction routes itself. For one row, the framework's routing
+It wraps the whole app, and calls the prediction routes itself. For one row, the framework's routing
 and dependency resolution would cost more than the prediction.
 """
 
@@ -24,6 +24,7 @@ from service.web.metrics import Metrics
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
+_NO_SNIFFING = b"x-content-type-options", b"nosniff"
 _POLLED_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 
 
@@ -49,20 +50,21 @@ class Gateway:
         started, headers, path = time.perf_counter(), dict(scope["headers"]), scope["path"]
         if self._prefix:
             path = self._without_prefix(scope)
-        scope.setdefault("state", {}).update(path=path, headers=headers)
+        state = scope["state"]
+        state["path"], state["headers"] = path, headers
         identifier = headers.get(b"x-request-id")
         if not (identifier and _REQUEST_ID.fullmatch(identifier)):
             identifier = self._id_format % next(self._serial)
         request_id.set(identifier.decode())
         status, route = 0, None
 
-        async def send_with_id(message: Message) -> None:
+        def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
             if not status:
                 status = message["status"]
-                added = (b"x-request-id", identifier), (b"x-content-type-options", b"nosniff")
-                message["headers"] = [*message.get("headers", ()), *added]
-            await send(message)
+                added = (b"x-request-id", identifier), _NO_SNIFFING
+                message["headers"] = [*message["headers"], *added]
+            return send(message)
 
         try:
             self._access.check(scope, path, headers)

@@ -9,6 +9,17 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 _CHUNK = 1 << 20
+_JSON_TYPE = b"content-type", b"application/json"
+
+
+class JsonBytes(Response):
+    """A plain 200, without the general constructor's work on its headers."""
+
+    status_code, background = 200, None
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), _JSON_TYPE]
 
 
 def json_response(

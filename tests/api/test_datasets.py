@@ -135,6 +135,14 @@ def test_a_declared_charset_wins(server, name):
     refused(server.put(f"/datasets/{name}", content=content, headers=unknown), 422, "bad_encoding")
 
 
+def test_an_answer_with_no_body_or_one_that_looks_like_a_head_arrives(server):
+    server.upload("heads", content := b"HTTP/1.1 200,b\n1,x\n2,y\n")
+    for headers in ({}, {"Connection": "close"}):
+        assert server.get("/datasets/heads/file", headers=headers).content == content
+        style = server.http.head("/static-offline-docs/swagger-ui.css", headers=headers, timeout=5)
+        assert style.status_code == 200
+
+
 @pytest.mark.parametrize("rows", [10, 600_000])
 def test_a_file_is_kept_whole_through_a_second_reading(either, rows):
     content, name = b"a,b\n" + b"1,x\n-9,y\n" * rows, f"kept-{rows}"
