@@ -36,6 +36,8 @@ def end_to_end(folder):
     with linclf_server(folder) as server:
         times = race(lambda: to_live_model(server, path, terms="plain"), train_script)
         report_times(f"{size_of(path)} to a live plain model", *times, "script")
+        times = race(lambda: to_live_model(server, path, as_form=True, terms="plain"), train_script)
+        report_times("The same, sent as a form", *times, "script")
         times = race(lambda: send(server, "POST", _SCORE, path, folder / "ours.csv"), score_script)
         ours, theirs = (pl.read_csv(folder / x)["prediction"] for x in ("ours.csv", "theirs.csv"))
         assert (ours == theirs).mean() > 0.999

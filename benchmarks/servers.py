@@ -80,15 +80,16 @@ def killed_afterwards(processes):
                 process.kill()
 
 
-def send(server, method, path, source, out="/dev/null"):
+def send(server, method, path, source, out="/dev/null", as_form=False):
     command = ["curl", "-sS", "--fail", "--noproxy", "*", "-H", f"Authorization: Bearer {KEY}"]
-    subprocess.run([*command, "-X", method, "-T", source, "-o", out, server.url + path], check=True)
+    body = ["-F", f"file=@{source}"] if as_form else ["-T", source]
+    subprocess.run([*command, "-X", method, *body, "-o", out, server.url + path], check=True)
 
 
-def to_live_model(server, path, **recipe):
+def to_live_model(server, path, as_form=False, **recipe):
     """Under a new name each time, because the same bytes under one name are not read again."""
     name = f"table-{time.monotonic_ns()}"
-    send(server, "PUT", f"/datasets/{name}", path)
+    send(server, "PUT", f"/datasets/{name}", path, as_form=as_form)
     body = {"dataset": name, "target": "label", **recipe}
     return ok(server.post("/models/model/train?wait=3000", json=body, timeout=None))["result"]
 

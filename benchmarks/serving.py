@@ -196,22 +196,29 @@ def start(folder):
         process.kill()
         return seconds
 
-    def idle_memory(process):
+    def idle_memory(process, work=lambda: None):
         process.launch().wait_until(_tensor(process, row).labels)
+        work()
         time.sleep(_SETTLING_SECONDS)
         size = memory_of(process.family())
         process.kill()
         return size
 
-    alone = linclf_server(folder, embedded_worker=False)
-    with killed_afterwards([server, mlserver, alone]):
+    def train():
+        resting.upload("again", tables[0])
+        resting.train("again", "again")
+
+    working, resting = (linclf_server(folder, worker_idle_seconds=x) for x in (0, 1))
+    with killed_afterwards([server, mlserver, working, resting]):
         times = interleaved({p: lambda p=p: first_prediction(p) for p in (server, mlserver)}, 5)
         report_times("Start to first prediction", *times.values(), "MLServer")
         theirs = idle_memory(mlserver)
-        for work, process in (("all processes", server), ("with no training worker", alone)):
-            ours = idle_memory(process)
-            sizes = f"{ours / 1e6:.0f} MB", f"MLServer: {theirs / 1e6:.0f} MB"
-            report(f"Idle memory, {work}", *sizes, theirs / ours)
+        for work, ours in {
+            "Idle memory, all processes": idle_memory(server),
+            "The same after an upload, once the worker has stopped": idle_memory(resting, train),
+            "The same while the worker runs": idle_memory(working),
+        }.items():
+            report(work, f"{ours / 1e6:.0f} MB", f"MLServer: {theirs / 1e6:.0f} MB", theirs / ours)
 
 
 PARTS = [throughput, real_tables, start]

@@ -40,7 +40,7 @@ class Settings(BaseSettings, Limits):
 
     job_concurrency: int | None = Field(default=None, ge=1)
     worker_timeout_seconds: float = Field(default=6, ge=1)
-    worker_idle_seconds: float = Field(default=60, ge=0)
+    worker_idle_seconds: float = Field(default=300, ge=0)
     job_retention_days: float = Field(default=30, gt=0)
     traffic_retention_days: float = Field(default=30, ge=1, le=10_000)
     outage_seconds: float = Field(default=900, ge=0)

@@ -121,12 +121,17 @@ class ColumnarWriter:
         return pa.record_batch([*own, *added], names=names, metadata=self._schema.metadata)
 
     def write(self, encoded: Any) -> None:
+        self._writer = self._writer or self._start(encoded.schema)
+        self._writer.write_batch(encoded)
+
+    def _start(self, schema: pa.Schema) -> Any:
         from pyarrow import parquet
 
-        if not self._writer:
-            start = parquet.ParquetWriter if self._is_parquet else pa.ipc.new_file
-            self._writer = start(self._out, encoded.schema)
-        self._writer.write_batch(encoded)
+        if not self._is_parquet:
+            return pa.ipc.new_file(self._out, schema)
+        # Measurements seldom repeat, and trying a dictionary on them takes most of the time.
+        others = [field.name for field in schema if not pa.types.is_floating(field.type)]
+        return parquet.ParquetWriter(self._out, schema, use_dictionary=others)
 
     def close(self) -> None:
         if self._writer:

@@ -67,8 +67,8 @@ def given(flags: argparse.Namespace, model: type[BaseModel]) -> dict[str, Any]:
     return {k: v for k, v in vars(flags).items() if k in model.model_fields and v is not None}
 
 
-def recipe_of(flags: argparse.Namespace, columns: list[str]) -> Recipe:
-    fields = _written_recipe(flags.recipe)
+def recipe_of(flags: argparse.Namespace, written: dict[str, Any], columns: list[str]) -> Recipe:
+    fields = dict(written)
     for name, text in given(flags, TuningRecipe).items():
         if name in _COLUMNS:
             fields[name] = column_ref(text, columns)
@@ -77,8 +77,8 @@ def recipe_of(flags: argparse.Namespace, columns: list[str]) -> Recipe:
         else:
             fields[name] = _value(text)
     if settings := {name: _value(text) for name, text in given(flags, Hyperparameters).items()}:
-        written = fields.get("hyperparameters", {})
-        fields["hyperparameters"] = written | settings if isinstance(written, dict) else written
+        own = written.get("hyperparameters", {})
+        fields["hyperparameters"] = own | settings if isinstance(own, dict) else own
     if "target" not in fields:
         raise InputError("invalid_request", "Name the column to predict, with --target.")
     is_tuned = flags.tune or "grid" in fields or "metric" in fields
@@ -94,7 +94,7 @@ def _value(text: Any) -> Any:
     return text
 
 
-def _written_recipe(source: str) -> dict[str, Any]:
+def written_recipe(source: str) -> dict[str, Any]:
     try:
         fields = json.loads(source if source.lstrip()[:1] == "{" else Path(source).read_bytes())
     except ValueError as error:

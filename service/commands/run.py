@@ -20,7 +20,7 @@ from linclf.model.model import Model, Prediction
 from linclf.tables.opening import OpenFile
 from linclf.tables.profile import FileOptions, ReadOptions
 from service.commands import reports
-from service.commands.flags import given, recipe_of
+from service.commands.flags import given, recipe_of, written_recipe
 from service.commands.streams import on_disk, output, progress_bar
 from service.datasets.digest import file_digest
 from service.inference.schemas import ScoringOptions
@@ -70,10 +70,12 @@ def _train(flags: argparse.Namespace, limits: Limits) -> Report:
     if flags.output == "-" and sys.stdout.isatty():
         raise InputError("invalid_output", "A model is not text. Give -o a file, or a pipe.")
     options, tuning = ReadOptions(**given(flags, ReadOptions)), dict[str, Any]()
+    # A mistyped flag must not wait for a large table to be read.
+    recipe_of(flags, written := written_recipe(flags.recipe), [])
     with on_disk(flags.file) as path, output(flags.output, path) as out:
         with progress_bar("Reading") as show:
             table = read_path(path, options, limits, lambda share: show(share, ()))
-        recipe = recipe_of(flags, [column.name for column in table.profile.columns])
+        recipe = recipe_of(flags, written, [column.name for column in table.profile.columns])
         recipe.check(table.profile, limits)
         with progress_bar("Training") as show:
             if isinstance(recipe, linclf.TuningRecipe):

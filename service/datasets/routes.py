@@ -96,7 +96,7 @@ async def _save(
     given: dict[str, Any],
     may_replace: bool,
 ) -> Dataset:
-    # A table is uploaded to be trained on, and the worker takes a second or two to start.
+    # A table is uploaded to be trained on, and the worker takes some seconds to start.
     want_worker()
     save = partial(
         context.backend.datasets.save,

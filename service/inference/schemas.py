@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from linclf.documents import Label
 from linclf.tables.profile import FileOptions
-from service.web.parameters import CommaSeparated, Versioned
+from service.options import CommaSeparated, Versioned
 
 Cell = float | str | bool | None
 

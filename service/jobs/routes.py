@@ -12,6 +12,7 @@ from service.jobs.schemas import Job, JobSummary, Kind, Status
 from service.jobs.waiting import wait_for_job
 from service.models.schemas import Version
 from service.names import Name
+from service.options import Options
 from service.problems import Refusal
 from service.training.schemas import ModelEvaluation, TunedVersion, VersionComparison
 from service.web.parameters import (
@@ -19,7 +20,6 @@ from service.web.parameters import (
     METRIC_PLOTS,
     CostPicture,
     NoOptions,
-    Options,
     Page,
     Paging,
     Picture,

@@ -8,15 +8,8 @@ from pydantic import Field
 from service.context import App, Context
 from service.models.cache import Served
 from service.names import VersionNumber
-from service.web.parameters import (
-    GIVES_PICTURE,
-    METRIC_PLOTS,
-    CommaSeparated,
-    CostPicture,
-    ModelName,
-    Picture,
-    Versioned,
-)
+from service.options import CommaSeparated, Versioned
+from service.web.parameters import GIVES_PICTURE, METRIC_PLOTS, CostPicture, ModelName, Picture
 
 router = APIRouter(
     prefix="/models/{name}/plots",

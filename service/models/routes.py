@@ -14,6 +14,7 @@ from service.models.documents import Document, weight_fields
 from service.models.schemas import CostHistory, Promotion, Version, VersionSummary
 from service.models.store import Placing
 from service.names import VersionNumber
+from service.options import Options, Versioned
 from service.web import parameters
 from service.web.bodies import JsonRoute
 from service.web.files import process_file
@@ -26,11 +27,11 @@ router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 _BYTES = "application/octet-stream"
 
 
-class ExportOptions(parameters.Versioned):
+class ExportOptions(Versioned):
     format: Literal["npz", "onnx"] = "npz"
 
 
-class ImportOptions(parameters.Options):
+class ImportOptions(Options):
     promote: bool = True
 
 

@@ -15,8 +15,9 @@ from service.models.cache import Served
 from service.monitoring.store import WATCHED_HOURS
 from service.monitoring.watch import judge_hours
 from service.names import Name
+from service.options import Versioned
 from service.web.files import Result, process_file
-from service.web.parameters import GIVES_PICTURE, ModelName, Picture, Versioned
+from service.web.parameters import GIVES_PICTURE, ModelName, Picture
 
 router = APIRouter(prefix="/models/{name}", tags=["monitoring"])
 

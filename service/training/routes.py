@@ -16,12 +16,13 @@ from service.jobs.schemas import Job, Kind
 from service.jobs.store import digest
 from service.jobs.waiting import wait_for_job
 from service.models.schemas import Version
+from service.options import Options, Versioned
 from service.problems import Refusal, to_problem
 from service.storage.tables import ACTIVE
 from service.training import examples, schemas
 from service.web.bodies import JsonRoute
 from service.web.errors import problem_response
-from service.web.parameters import ModelName, Options, Versioned
+from service.web.parameters import ModelName
 from service.web.responses import json_response
 
 router = APIRouter(tags=["training"], route_class=JsonRoute)

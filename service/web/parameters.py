@@ -3,9 +3,10 @@
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Path, Query
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from service.names import EXAMPLE, Name, VersionNumber
+from service.names import EXAMPLE, Name
+from service.options import Options, Versioned
 from service.web.helper import MEDIA_TYPES, ImageFormat
 
 Item = TypeVar("Item")
@@ -20,18 +21,6 @@ ModelName = Annotated[Name, Path(openapi_examples=example("iris"))]
 DatasetName = Annotated[Name, Path(openapi_examples=example(EXAMPLE))]
 
 
-# Lets a list be given as ?name=a,b as well as ?name=a&name=b.
-CommaSeparated = BeforeValidator(
-    lambda given: [part.strip() for text in given for part in str(text).split(",") if part]
-)
-
-
-class Options(BaseModel):
-    """A query string. A misspelt option is refused, not ignored."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
 class Paging(Options):
     limit: int = Field(default=100, ge=1, le=1_000)
     offset: int = Field(default=0, ge=0, lt=2**31)
@@ -42,10 +31,6 @@ class Page(BaseModel, Generic[Item]):
     total: int
     limit: int
     offset: int
-
-
-class Versioned(Options):
-    version: VersionNumber | None = Field(default=None, description="Unset: the live version")
 
 
 class Picture(Options):

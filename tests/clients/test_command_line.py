@@ -113,7 +113,7 @@ def test_a_scored_file_that_has_drifted_says_so():
         ("train nowhere.csv --target y -o kept", "nowhere.csv: No such file"),
         ("train c.csv --target chrun -o kept", "Did you mean 'churn'?"),
         ("train c.csv -o kept", "--target"),
-        ("train c.csv --target churn --epochs many -o kept", "epochs: should be a valid integer"),
+        ("train nowhere.csv --target y --epochs many -o kept", "epochs: should be a valid integer"),
         ("train c.csv --target churn --delimiter ab -o kept", "delimiter: use one ASCII mark"),
         ("train c.csv --recipe c.csv -o kept", "The recipe is not JSON"),
         ("train c.csv --target churn -o c.csv", "is an input too"),

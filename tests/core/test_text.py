@@ -80,7 +80,7 @@ def test_other_columns_help_or_do_no_harm():
         learned, fresh = (with_columns(rows, signal, rows + seed) for rows in (1_500, 3_000))
         return log_loss(fresh["y"], fitted(learned, **recipe).predict_proba(fresh))
 
-    # Now and then, as with the first seed, noise passes the test for bends by chance.
+    # Now and then, as with the first seed, noise passes the test for curves by chance.
     harm = [loss(0, seed) - loss(0, seed, features=["note"]) for seed in range(5)]
     assert np.median(harm) < 0.005
     assert max(harm) < 0.02

@@ -111,7 +111,9 @@ class Caller(threading.Thread):
 
 @pytest.mark.timeout(7200)
 def test_nothing_acknowledged_is_lost(servers, setup, request):
-    server, chance = servers(worker_timeout_seconds=1, **setup), random.Random(0)
+    # Each start waits for the worker, so that the next kill finds jobs running.
+    server = servers(worker_timeout_seconds=1, worker_idle_seconds=0, **setup)
+    chance = random.Random(0)
     callers = [Caller(server, number) for number in range(3)]
     for caller in callers:
         caller.start()

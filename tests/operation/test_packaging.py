@@ -91,6 +91,19 @@ def test_the_image_does_the_main_job_as_any_user_with_no_writable_root(servers, 
     run(*inside, *config["Healthcheck"]["Test"][1:])
     assert (volume / "linclf" / "linclf.db").stat().st_uid == 4242
 
+    # The docs' image with a model in it, which any user must be able to read.
+    (context := tmp_path / "baked").mkdir()
+    page = (ROOT / "docs" / "command-line.md").read_text()
+    (context / "Dockerfile").write_text(re.search(r"```dockerfile\n(.*?)```", page, re.S)[1])
+    (context / "churn.npz").write_bytes(server.get("/models/churn/export").content)
+    (context / "churn.npz").chmod(0o600)
+    server.stop()
+    run("rm", "-rf", volume / "linclf")
+    run(*buildah, "build", "--pull-never", "--isolation=chroot", "-t", "baked", context)
+    inside[-1] = run(*buildah, "from", "--pull-never", "baked")
+    server.command = [*map(str, inside), *config["Entrypoint"], *config["Cmd"]]
+    assert server.start().predict("churn", [[19, 2000, "basic", "Lyon"]])["labels"] == ["好瓜"]
+
 
 @pytest.mark.parametrize(
     ("profile", "names"),

@@ -139,7 +139,7 @@ class AutomaticTerms:
         kinds = self._kinds[at,]
         if "detail" in kinds:
             return np.arange(len(grid.points))
-        return grid.knots if "bend" in kinds else grid.knots[[0, -1]]
+        return grid.knots if "curve" in kinds else grid.knots[[0, -1]]
 
     def _one_hot(self) -> OneHot:
         own = [at for (at,) in self._tables_of("category")]

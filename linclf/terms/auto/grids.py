@@ -117,7 +117,7 @@ class Grid:
         return np.flatnonzero(np.bincount(_halfway(middles).searchsorted(targets)))
 
     @cached_property
-    def bends(self) -> Directions:
+    def curve_basis(self) -> Directions:
         """Of a random walk over the knots, straight between them."""
         steps = np.arange(len(self.knots))
         position = np.interp(self.points, self.points[self.knots], steps)
@@ -128,8 +128,8 @@ class Grid:
 
     @property
     def departures(self) -> Directions:
-        """The first few bends, less what the line can do."""
-        values, variances = (part[:_DEPARTURES] for part in self.bends)
+        """The curve's first few directions, less what the line can do."""
+        values, variances = (part[:_DEPARTURES] for part in self.curve_basis)
         weighted = self.line * self.shares / (self.shares @ self.line**2)
         return Directions(values - np.outer(values @ weighted, self.line), variances)
 

@@ -23,9 +23,9 @@ _ONE = np.ones((1, 1))
 _PAIRED_VARIABLES = 30
 # Steps and tolerance of the fits that only lead to a choice.
 _STEPS, _TOLERANCE = 7, 1e-4
-_LINE_VARIANCE, _BEND_VARIANCE, _CATEGORY_VARIANCE = 0.1, 0.5, 0.2
+_LINE_VARIANCE, _CURVE_VARIANCE, _CATEGORY_VARIANCE = 0.1, 0.5, 0.2
 _MOST_STEEPENING = 20
-_BENDING = 2.0  # in standard deviations
+_NONLINEAR = 2.0  # in standard deviations
 
 
 def codes_of(
@@ -51,7 +51,7 @@ def _main_components(at: int, grid: Grid, variables: int, scores: int) -> list[C
     variance = share * _LINE_VARIANCE * min(scores, _MOST_STEEPENING)
     found = [Component((at,), "line", _ONE, grid.line[None], np.ones(1), variance)]
     if len(grid.knots) > 2:
-        found.append(Component((at,), "bend", _ONE, *grid.bends, share * _BEND_VARIANCE))
+        found.append(Component((at,), "curve", _ONE, *grid.curve_basis, share * _CURVE_VARIANCE))
     if 0 < grid.shares[0] < 1:
         is_missing = (np.arange(len(grid.shares)) == 0) - grid.shares[0]
         found.append(Component((at,), "missing", _ONE, is_missing[None], np.ones(1), 1.0))
@@ -87,12 +87,12 @@ class Search:
         wanted, waiting = list[Component](), list[Component]()
         for candidate, own in zip(self._candidates, mains, strict=True):
             (waiting if candidate.is_optional else wanted).extend(own)
-        straight = [component for component in wanted if component.kind != "bend"]
+        straight = [component for component in wanted if component.kind != "curve"]
         fit = self._fit(straight)
-        bends = self._needed_bends([component for component in wanted if component.kind == "bend"])
-        self.components = straight + bends
-        # With bends it starts from zero again, or the lines would keep what the bends fit better.
-        if not bends:
+        curves = self._needed_curves([c for c in wanted if c.kind == "curve"])
+        self.components = straight + curves
+        # With curves it starts from zero again, or the lines would keep what curves fit better.
+        if not curves:
             self._settle(fit)
         self._settle(self._fit(self.components))
         added = self._helpful(waiting) or ([] if wanted or len(self._rows.offsets) else mains[0])
@@ -130,21 +130,21 @@ class Search:
         sums = self.objective(candidates).sums(self._slopes, self._curvatures)
         return evidence.of_components(candidates, *sums)
 
-    def _needed_bends(self, bends: list[Component]) -> list[Component]:
-        """All of them if the columns bend as a whole, and else only those that plainly do."""
-        if not bends:
+    def _needed_curves(self, curves: list[Component]) -> list[Component]:
+        """All of them if the columns are nonlinear as a whole, and else those that plainly are."""
+        if not curves:
             return []
         tests = [
-            Component(c.table, c.kind, _ONE, *self._grids[c.table[0]].departures, 0) for c in bends
+            Component(c.table, c.kind, _ONE, *self._grids[c.table[0]].departures, 0) for c in curves
         ]
         # The slopes' own squares, since a fit on few rows leaves them smaller than chance would.
         gradient, spread = self.objective(tests).sums(self._slopes, np.square(self._slopes))
-        if evidence.score_statistic(tests, gradient, spread) > _BENDING:
-            return bends
+        if evidence.score_statistic(tests, gradient, spread) > _NONLINEAR:
+            return curves
         found = evidence.of_components(tests, gradient, spread).discoveries(
             level=0.3, least_gain=1.5
         )
-        return [replace(bends[at], variance=_BEND_VARIANCE) for at in found]
+        return [replace(curves[at], variance=_CURVE_VARIANCE) for at in found]
 
     def _helpful(self, waiting: list[Component]) -> list[Component]:
         """All the components of each variable that has one that helps."""
