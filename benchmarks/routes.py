@@ -11,6 +11,7 @@ from benchmarks.learning import public_problems
 from benchmarks.measure import duration, print_row, seconds_of
 from benchmarks.servers import KEY, linclf_server
 from linclf.client import Client
+from tests.support.server import eventually
 
 HEADER = "| Call | Iris | Large input | Large | Large ÷ Iris |\n|---|---|---|---|---|"
 
@@ -62,9 +63,14 @@ def every_route(folder):
             frames[problem.name] = problem.X.assign(label=problem.y)
             files[problem.name] = folder / f"{problem.name}.csv"
             frames[problem.name].to_csv(files[problem.name], index=False)
+    (folder / "resting").mkdir()
     with linclf_server(folder) as server, Client(server.url, KEY) as client:
         first = seconds_of(lambda: server.train(IRIS))
         print_row("The first training after a start", duration(first), "", "", "")
+        with linclf_server(folder / "resting", worker_idle_seconds=1) as resting:
+            eventually(lambda: len(resting.family()) == 1)
+            cold = seconds_of(lambda: resting.train(IRIS))
+        print_row("A training that has to start the worker", duration(cold), "", "", "")
         files[IRIS] = folder / "iris.csv"
         files[IRIS].write_bytes(server.get("/datasets/example-iris/file").content)
         frames[IRIS] = linclf.read_table(files[IRIS])

@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks.environments import PROGRAMS, programs_of
 from tests.support.server import Process, Server, free_port, ok
@@ -42,6 +44,13 @@ class Peer(Process):
             self._configure_mlserver(home, batching)
         env = os.environ | _QUIET | {"PYTHONPATH": str(PROGRAMS), "BENTOML_HOME": str(home)}
         super().__init__([*on_first_core(), *command], home / "log", cwd=home, env=env)
+
+    def kill(self):
+        """BentoML's workers leave its process group."""
+        with suppress(psutil.Error):
+            for process in self.family():
+                process.kill()
+        super().kill()
 
     def _configure_mlserver(self, home, batching):
         """Inference in the server's own process and no access log: its fastest on one core."""

@@ -164,6 +164,8 @@ def read_file(
 
     rows = sum(map(len, sample.parts))
     columns = each_column(finish, positions, rows)
+    # The batches are gone, and whoever stores or trains on the table can use their memory.
+    pa.default_memory_pool().release_unused()
     if not any(layout.decimals):
         _doubt_marks(columns, layout)
     warnings = layout.warnings + skipped_warnings(skipped)

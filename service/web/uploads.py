@@ -7,10 +7,12 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from email.message import Message as EmailMessage
-from typing import IO
+from typing import IO, BinaryIO, cast
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.types import Receive
 
 from linclf.errors import InputError, quoted
 from service.problems import Refusal
@@ -56,8 +58,7 @@ async def receive_file(
         async with _spooled(body) as file:
             yield Upload(file, "", {}, request.headers.get("content-type", ""))
         return
-    limited = Request(request.scope, limited_receive(request, limit, code, _FORM_OVERHEAD))
-    async with limited.form(max_files=1, max_fields=10) as form:
+    async with _form(request, limited_receive(request, limit, code, _FORM_OVERHEAD)) as form:
         part = form.get("file")
         if not isinstance(part, UploadFile):
             detail = "The form has no file named `file`. With curl, use -F file=@table.csv."
@@ -85,3 +86,28 @@ async def _spooled(chunks: AsyncIterator[bytes]) -> AsyncIterator[IO[bytes]]:
         file = file or io.BytesIO()
         file.writelines(pending)
         yield file
+
+
+class _LargeFormParser(MultiPartParser):
+    """Its file is one that the store can keep."""
+
+    def on_headers_finished(self) -> None:
+        super().on_headers_finished()
+        if part := self._current_part.file:
+            part.file = cast(BinaryIO, nameless_file())
+            self._files_to_close_on_error.append(part.file)  # type: ignore[arg-type]
+
+
+@asynccontextmanager
+async def _form(request: Request, receive: Receive) -> AsyncIterator[FormData]:
+    is_large = int(request.headers.get("content-length", 0)) >= _WRITE_BYTES
+    parser = _LargeFormParser if is_large else MultiPartParser
+    body = Request(request.scope, receive).stream()
+    try:
+        form = await parser(request.headers, body, max_files=1, max_fields=10).parse()
+    except MultiPartException as error:
+        raise Refusal(400, "bad_request", error.message) from None
+    try:
+        yield form
+    finally:
+        await form.close()

@@ -143,10 +143,12 @@ def test_an_answer_with_no_body_or_one_that_looks_like_a_head_arrives(server):
         assert style.status_code == 200
 
 
-@pytest.mark.parametrize("rows", [10, 600_000])
-def test_a_file_is_kept_whole_through_a_second_reading(either, rows):
-    content, name = b"a,b\n" + b"1,x\n-9,y\n" * rows, f"kept-{rows}"
-    assert either.upload(name, content)["bytes"] == len(content)
+@pytest.mark.parametrize("as_form", [False, True])
+@pytest.mark.parametrize("rows", [10, 300_000])
+def test_a_file_is_kept_whole_through_a_second_reading(either, rows, as_form):
+    content, name = b"a,b\n" + b"1,x\n-9,y\n" * rows, f"kept-{rows}-{as_form}"
+    body = {"files": {"file": content}} if as_form else {"content": content}
+    assert ok(either.put(f"/datasets/{name}", **body))["bytes"] == len(content)
     reread = ok(either.put(f"/datasets/{name}/options", json={"missing": ["-9"]}))
     assert (reread["bytes"], reread["columns"][0]["missing"]) == (len(content), rows)
     assert either.get(f"/datasets/{name}/file").content == content
