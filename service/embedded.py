@@ -124,16 +124,20 @@ class EmbeddedWorker:
             log.warning("The worker ended with status %d. Starting another", status)
 
     def _spawn_once_wanted(self) -> subprocess.Popen[bytes] | None:
-        while not (self._files.wanted.exists() or self._stopping.wait(_WAKING_SECONDS)):
-            pass
-        with self._lock:
-            if self._stopping.is_set():
-                return None
-            self._files.ready.unlink(missing_ok=True)
-            # -P: a folder named `service` where the user stands must not shadow this package.
-            command = [sys.executable, "-P", "-m", "service", "worker"]
-            self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
-            return self._process
+        """None once the server stops."""
+        # -P: a folder named `service` where the user stands must not shadow this package.
+        command = [sys.executable, "-P", "-m", "service", "worker"]
+        while not self._stopping.wait(_WAKING_SECONDS):
+            with self._lock:
+                if self._stopping.is_set() or not self._files.wanted.exists():
+                    continue
+                try:
+                    self._files.ready.unlink(missing_ok=True)
+                    self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+                    return self._process
+                except OSError as error:
+                    self._files.report(f"{error.strerror}.")
+        return None
 
     def _watch(self, process: subprocess.Popen[bytes]) -> int | None:
         """Its exit status, or None once it has been stopped for want of work."""

@@ -1,7 +1,7 @@
 """The one middleware: request id, access, errors, metrics and the log line.
 
-It wraps the whole app, and calls the prediction routes itself. For one row, the framework's routing
-and dependency resolution would cost more than the prediction.
+It wraps the whole app, and calls the prediction routes itself. For one row, the framework's
+routing and dependency resolution would cost more than the prediction.
 """
 
 import logging
