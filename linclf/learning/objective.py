@@ -142,8 +142,9 @@ class Objective:
             # Each part has a gradient of its own to clear and to add, which its cells must repay.
             worth = max(2, self.design.cells // (_CELLS_A_WEIGHT * self.shape[1]))
             cells = _PART_CELLS * (2 if self.shape[0] == 1 else 1)
-            count = min(_PARTS, worth, 1 + rows * row_cells // cells)
             size = max(_BLOCK_CELLS // row_cells, least_rows, 32)
+            # No more parts than blocks, since each may hold a Gram matrix.
+            count = min(_PARTS, worth, 1 + rows * row_cells // cells, -(-rows // size))
             self._cuts[least_rows] = [
                 [(block, self.design[block]) for block in spans(part.stop, size, part.start)]
                 for part in spans(rows, -(-rows // count))

@@ -1,4 +1,5 @@
 import doctest
+import tracemalloc
 from itertools import product
 
 import numpy as np
@@ -259,3 +260,16 @@ def test_separable_classes_with_no_penalty_train_for_any_number_of_epochs(seed):
     X = np.random.default_rng(seed).normal(size=(60, 10))
     model = LogisticRegression(l2=0, epochs=2_000).fit(X, y := X[:, 0] > 0)
     assert model.score(X, y) == 1 and np.isfinite(model.cost_).all()
+
+
+def test_a_wide_gram_matrix_is_not_held_once_for_each_share_of_few_rows():
+    X, y = blobs(3_000, 1_000, 2, 0)
+    rule = rules.rule_for("adaline_gd", "linear", 2)
+    objective = Objective(Design.dense(X), y.astype(np.int32), np.ones(2), rule, 0.0)
+    tracemalloc.start()
+    try:
+        gram, peak = objective.gram, tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    np.testing.assert_allclose(gram[:-1, :-1], X.T @ X, atol=1e-6)
+    assert peak < 3 * gram.nbytes
