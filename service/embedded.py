@@ -7,9 +7,11 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from service.logs import log
+from service.processes import repeat
 from service.settings import Settings
 
 WORKER_VARIABLE = "_LINCLF_WORKER_FOLDER"
@@ -59,13 +61,12 @@ class WorkerFiles:
         self.awaited.unlink(missing_ok=True)
 
     def keep_pulsing(self) -> None:
-        def pulse() -> None:
-            while True:
-                with suppress(OSError):
-                    self.pulse.touch()
-                time.sleep(_PULSE_SECONDS)
+        repeat(_PULSE_SECONDS, partial(_touch, self.pulse), threading.Event())
 
-        threading.Thread(target=pulse, daemon=True).start()
+
+def _touch(path: Path) -> None:
+    with suppress(OSError):
+        path.touch()
 
 
 def worker_files() -> WorkerFiles | None:
@@ -75,8 +76,7 @@ def worker_files() -> WorkerFiles | None:
 def want_worker() -> None:
     """Starts the embedded worker, if this server has one, or keeps it from stopping."""
     if files := worker_files():
-        with suppress(OSError):
-            files.wanted.touch()
+        _touch(files.wanted)
 
 
 class _Untouched:

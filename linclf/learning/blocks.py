@@ -14,6 +14,11 @@ from linclf.arrays import Floats, Ints
 _ROW_PRODUCTS = 1_500
 
 
+def block_weights(coefficients: Floats) -> Floats:
+    """From (neurons, columns). In C order, or `take` would copy them at every call."""
+    return np.vstack([coefficients.T, np.zeros(len(coefficients))]).copy()
+
+
 class Block(Protocol):
     def scores(self, weights: Floats) -> Floats:
         """(rows, neurons)."""

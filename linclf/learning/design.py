@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from linclf.arrays import Floats, Ints, spans
-from linclf.learning.blocks import Dense, OneOf, Sparse
+from linclf.learning.blocks import Dense, OneOf, Sparse, block_weights
 from linclf.threads import each
 
 _STRETCH_CELLS = 250_000
@@ -102,8 +102,7 @@ class Design:
 
     def scores(self, coefficients: Floats) -> Floats:
         """(rows, neurons)."""
-        # The copy is in C order. `take` would make one of any other array at every call.
-        weights = np.vstack([coefficients[:, :-1].T, np.zeros(len(coefficients))]).copy()
+        weights = block_weights(coefficients[:, :-1])
 
         def score(rows: slice) -> Floats:
             part = self[rows]

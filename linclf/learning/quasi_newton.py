@@ -93,12 +93,13 @@ def _curvature_solver(sample: Objective) -> Callable[[Floats], Floats]:
     flatness = 0.4 / len(sample.class_weights)
     if size <= _FULL_CURVATURE_WIDTH:
         curvature = flatness * sample.gram
-        own = curvature.ravel()[:: size + 1]
-        own[:-1] += sample.l2
-        scale = np.sqrt(own + (own == 0))
-        curvature /= (scales := scale[:, None] * scale)
+        diagonal = curvature.ravel()[:: size + 1]  # a view, through which the matrix is changed
+        diagonal[:-1] += sample.l2
+        scale = np.sqrt(np.where(diagonal > 0, diagonal, 1.0))
+        scales = scale[:, None] * scale
+        curvature /= scales
         # The ridge keeps columns that repeat each other invertible.
-        own += 1e-9
+        diagonal += 1e-9
         inverse = np.linalg.inv(curvature) / scales
         return lambda gradient: gradient @ inverse
     total = float(sample.row_weights.sum())

@@ -7,6 +7,7 @@ import numpy as np
 from linclf.arrays import Floats, Ints, seeded_rows
 from linclf.errors import InputError
 from linclf.inputs.values import Rows, Values
+from linclf.learning.blocks import block_weights
 from linclf.terms.encoder import Encoder
 
 _ONE_STRETCH_CELLS = 250_000
@@ -18,8 +19,7 @@ class Scorer:
         """`coefficients` are (neurons, the encoder's width + 1), with the bias last."""
         self.encoder, self.bias = encoder, coefficients[:, -1].copy()
         self._bias_row = self.bias[None]
-        zeros = np.zeros(len(coefficients))
-        self.weights = [np.vstack([coefficients[:, at].T, zeros]).copy() for at in encoder.columns]
+        self.weights = [block_weights(coefficients[:, at]) for at in encoder.columns]
         self._most_rows = max(_ONE_STRETCH_CELLS // (encoder.row_cells * len(self.bias)), 1)
 
     def scores(self, rows: Rows) -> Floats:
