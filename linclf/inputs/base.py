@@ -15,7 +15,7 @@ from linclf.graph import Graph
 from linclf.tables.columns import Coded, ColumnData, as_coded, from_arrow
 from linclf.tables.keys import key
 from linclf.tables.numbers import LARGEST, marker_numbers
-from linclf.tables.profile import ColumnProfile, FileOptions
+from linclf.tables.profile import ColumnProfile, DecimalMark, FileOptions
 
 # What a cell reads as when the model has nothing for it, and its `stand_in` takes its place.
 SET_ASIDE = -1.75e308
@@ -68,6 +68,10 @@ class Input(Document, ABC):
     def texts(self, cells: ColumnData) -> Texts:
         coded = as_coded(cells)
         return np.array(list(map(self.text, coded.values)), object)[coded.codes]
+
+    def decimal_mark(self, sample: list[str], options: FileOptions) -> DecimalMark | None:
+        """With which it reads a file's cells, if as numbers."""
+        return None
 
     def file_reader(self, sample: list[str], options: FileOptions) -> TextReader:
         """The file's first cells, and its overrides, settle only what `read` cannot."""

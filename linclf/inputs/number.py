@@ -103,10 +103,13 @@ class NumberInput(Quantity):
             return super().read_column(cells)
         return without_markers(cells, self.markers)
 
+    def decimal_mark(self, sample: list[str], options: FileOptions) -> DecimalMark:
+        return options.decimal or proven_mark(sample) or self.decimal
+
     def file_reader(self, sample: list[str], options: FileOptions) -> TextReader:
         from linclf.tables.casting import parse_rows, read_numbers
 
-        mark = options.decimal or proven_mark(sample) or self.decimal
+        mark = self.decimal_mark(sample, options)
         read = partial(self.read, mark=mark, is_declared=options.decimal is not None)
 
         def read_text(cells: Any) -> Floats:

@@ -4,7 +4,8 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -12,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linclf.arrays import spans
+from linclf.arrays import Ints, spans
 from linclf.errors import InputError, counted, listed
 from linclf.inputs.base import SET_ASIDE
 from linclf.inputs.reader import Reader
@@ -27,6 +28,7 @@ from linclf.tables.keys import key, plain_number
 from linclf.tables.layout import Expected
 from linclf.tables.names import locate
 from linclf.tables.opening import AnyBatch, open_file
+from linclf.tables.parsing import PlainNumbers
 from linclf.tables.profile import FileOptions
 from linclf.tables.reader import no_rows
 from linclf.threads import in_order
@@ -42,19 +44,31 @@ _STRETCH_SCORES = 250_000
 class Stretch:
     """Some rows of a file."""
 
-    cells: list[pa.Array]
+    cells: list[pa.Array]  # with plain numbers as floats
+    written: Callable[[], list[pa.Array]]  # the cells as the file has them, which takes longer
     place: Place
-    record: pa.RecordBatch | None  # as a typed file has them
-    bare_lines: Callable[[int], pa.Array | None] = lambda _: None
+    bare_rows: Callable[[], pa.Array | None]
+    record: pa.RecordBatch | None = None  # of a typed file
 
     def __len__(self) -> int:
         return len(self.cells[0])
 
     def cut(self, rows: slice) -> "Stretch":
-        # Copies, since a slice would share its buffers, which are searched whole.
-        cells = [pa.concat_arrays([column[rows]]) for column in self.cells]
         record = None if self.record is None else self.record[rows]
-        return Stretch(cells, lambda row: self.place(rows.start + row), record)
+        return replace(self.picked(np.arange(rows.start, rows.stop)), record=record)
+
+    def picked(self, rows: Ints) -> "Stretch":
+        # Copies, since a slice would share its buffers, which are searched whole.
+        def of(columns: list[pa.Array]) -> list[pa.Array]:
+            return [column.take(positions) for column in columns]
+
+        positions, place = pa.array(rows), self.place
+        return Stretch(
+            of(self.cells),
+            cache(lambda: of(self.written())),
+            lambda row: place(int(rows[row])),
+            lambda: None if (bare := self.bare_rows()) is None else bare.take(positions),
+        )
 
 
 class FileRows:
@@ -85,15 +99,16 @@ class FileRows:
         self.opened = open_file(file, options, limits, expected)
         self.layout = self.opened.layout
         self.positions = self._find_columns(options)
-        typed, pointed = (
-            self.layout.typed_numbers or (),
-            options.model_copy(update={"decimal": "."}),
-        )
-        self._readers = [
-            each.file_reader(self.layout.sample[at], pointed if at in typed else options)
-            for each, at in zip(reader.inputs, self.positions, strict=False)
-        ]
         self._markers = "|".join(map(_marker_pattern, options.missing))
+        self._readers, pointed = [], set()
+        for each, at in zip(reader.inputs, self.positions, strict=False):
+            is_typed, sample = at in (self.layout.typed_numbers or ()), self.layout.sample[at]
+            own = options.model_copy(update={"decimal": "."}) if is_typed else options
+            self._readers.append(each.file_reader(sample, own))
+            # A comma may yet prove to mark thousands, and markers are sought in the text.
+            if each.decimal_mark(sample, own) == "." and not (self._markers or each.name in also):
+                pointed.add(at)
+        self._plain = PlainNumbers(frozenset(pointed), ".", may_be_codes=False)
         self._skipped: dict[int, str] = {}
         self._empty_rows, self._is_lenient, self.unreadable_cells = 0, is_lenient, list[int]()
         self._most_rows = _STRETCH_SCORES // neuron_count(len(description.training.classes))
@@ -102,13 +117,9 @@ class FileRows:
         """`work` on all the rows, side by side and in order."""
 
         def run(batch: AnyBatch) -> tuple[list[Result], Stretch, AnyBatch, int]:
-            cells, word = batch.cells(), self.layout.row_word.capitalize()
-            record = getattr(batch, "record", None)
-            stretch = Stretch(
-                cells, lambda row: f"{word} {batch.lines()[row]:,}", record, batch.bare_lines
-            )
+            stretch = self._stretch_of(batch)
             done = [work(stretch)] if 0 < len(stretch) <= self._most_rows else []
-            return done, stretch, batch, batch.empty_rows(cells)
+            return done, stretch, batch, batch.empty_rows(stretch.cells)
 
         has_rows = False
         for done, stretch, batch, empty_rows in in_order(run, self.opened.batches()):
@@ -120,6 +131,21 @@ class FileRows:
             )
         if not has_rows:
             raise no_rows()
+
+    def _stretch_of(self, batch: AnyBatch) -> Stretch:
+        cells, word = batch.cells(self._plain), self.layout.row_word.capitalize()
+        record = getattr(batch, "record", None)
+
+        def written() -> list[pa.Array]:
+            if record is not None or all(pa.types.is_string(column.type) for column in cells):
+                return cells
+            self._plain.give_up()
+            return batch.cells()
+
+        def place(row: int) -> str:
+            return f"{word} {batch.lines()[row]:,}"
+
+        return Stretch(cells, cache(written), place, cache(lambda: batch.bare_rows(cells)), record)
 
     def values(self, stretch: Stretch) -> Values:
         inputs = self._reader.inputs
@@ -135,7 +161,7 @@ class FileRows:
         return self._reader.assemble(
             read,
             lambda at: from_arrow(columns[at].dictionary_encode()),
-            lambda row, at: columns[at][row].as_py(),
+            lambda row, at: stretch.written()[self.positions[at]][row].as_py(),
             stretch.place,
         )
 

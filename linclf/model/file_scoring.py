@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from linclf.inputs.values import Notice, added_up
@@ -52,6 +52,8 @@ def score_file(
             writer.write(encoded)
             observe(prediction)
             count += len(prediction.chosen)
-            notices = added_up([*notices, *prediction.values.notices])
+            # A notice's own `place` would keep its whole batch in memory.
+            found = (replace(each, place=str) for each in prediction.values.notices)
+            notices = added_up([*notices, *found])
     warnings = rows.warnings() + [notice.warning for notice in notices]
     return Scored(count, notices, warnings + rows.moved_rows_warnings() + writer.warnings, kind)

@@ -72,8 +72,12 @@ class CsvWriter:
             gaps = np.flatnonzero(np.isnan(values.matrix).any(axis=0))
             safe = safe - {self._positions[at] for at in gaps}
         numbers, texts = _added(prediction, self._include)
-        own = [column if at in safe else defused(column) for at, column in enumerate(stretch.cells)]
-        pairs = zip(own, stretch.cells, strict=True)
+        unsafe = {
+            at: defused(column)
+            for at, column in enumerate(stretch.cells)
+            if at not in safe and pa.types.is_string(column.type)
+        }
+        pairs = [(own, stretch.cells[at]) for at, own in unsafe.items()]
         guarded = sum(pc.sum(pc.not_equal(a, b)).as_py() for a, b in pairs if a is not b)
         self._guarded.append(guarded)
         added = [
@@ -81,9 +85,10 @@ class CsvWriter:
             *(number_cells(column, self._format.decimal) for column in numbers),
             *map(defused, texts),
         ]
-        if guarded or (lines := stretch.bare_lines(len(stretch))) is None:
-            return [to_csv([*own, *added], self._format.delimiter)]
-        return extended(lines, added, self._format.delimiter)
+        if not guarded and (rows := stretch.bare_rows()) is not None:
+            return extended(rows, added, self._format.delimiter)
+        own = [unsafe.get(at, column) for at, column in enumerate(stretch.written())]
+        return [to_csv([*own, *added], self._format.delimiter)]
 
     @property
     def warnings(self) -> list[str]:

@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 
+from linclf.arrays import Mask
 from linclf.errors import InputError, LimitError, counted
-from linclf.tables.dialect import MAX_ROW_BYTES, Dialect, Record, is_blank
+from linclf.tables.bare_rows import bare_rows
+from linclf.tables.dialect import MAX_ROW_BYTES, Record, is_blank
 from linclf.tables.header import used_width
 from linclf.tables.layout import Layout
-from linclf.tables.profile import WHITESPACE
+from linclf.tables.parsing import Parsed, PlainNumbers, block_bytes, parse_numbers, parse_text
 from linclf.tables.source import Source, count_lines
 from linclf.tables.summaries import ROWS_AFTER_TOTALS, summary_rows
 
-_BATCH_BYTES = 4 << 20
-# Each column of each batch costs some Python, so wide tables take larger batches.
-_BYTES_A_COLUMN = 8 << 10
+# Each column of each batch costs some Python.
 _BLOCKS_A_BATCH = 4
 # Database shells end their output so.
 _ROW_COUNT = re.compile(r"\(\d+ rows?(?: affected)?\)")
@@ -39,21 +38,24 @@ class Batch:
     text: bytes
     first_line: int
     line_count: int
-    is_last: bool
+    share_read: float
     is_first: bool
+    is_last: bool = False
     skipped: dict[int, str] = field(default_factory=dict)
     _is_regular: bool = False
+    _is_kept: Mask | None = None
 
-    @property
-    def _dialect(self) -> Dialect:
-        return self.layout.dialect
+    @cached_property
+    def _regular(self) -> bytes:
+        return self.layout.dialect.regular(self.text)
 
-    def cells(self) -> list[pa.Array]:
-        """A string array for each column."""
+    def cells(self, plain: PlainNumbers | None = None) -> list[pa.Array]:
+        """A string array for each column, or floats for those that prove to be `plain`."""
         layout, count = self.layout, len(self.layout.names)
-        columns, short = self._parse_regular(), {}
-        self._is_regular = columns is not None
-        if columns is None:
+        short = {}
+        if parsed := self._parse(plain):
+            columns, self._is_kept, self._is_regular = parsed.columns, parsed.is_kept, True
+        else:
             rows = list(self._rows())
             short = {line: cells for line, cells in rows if len(cells) < count}
             filled = (cells + [""] * (count - len(cells)) for _, cells in rows)
@@ -69,23 +71,11 @@ class Batch:
             raise self._ragged(line, short[line])
         return columns
 
-    def bare_lines(self, rows: int) -> pa.Array | None:
-        """Each of its `rows` as the file has it, if the cells need only be joined to give that.
-
-        Each but the first starts with the line feed before it, so that no byte need be moved.
-        """
-        layout, text = self.layout, self.text
-        marks = [b'"'] if layout.format.delimiter == "\t" else [b'"', b"\t"]
-        is_exact = layout.width == len(layout.names) > 1 and layout.format.delimiter != WHITESPACE
-        if not (is_exact and self._is_regular) or any(mark in text for mark in marks):
+    def bare_rows(self, cells: list[pa.Array]) -> pa.Array | None:
+        """Each row of its `cells` as the file has it, if that can stand for them."""
+        if not self._is_regular:
             return None
-        if b"\r" in text and b"\r" in (text := text.replace(b"\r\n", b"\n")):
-            return None
-        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == 10)
-        if len(ends) - text.endswith(b"\n\n") != rows:
-            return None
-        offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
-        return pa.Array.from_buffers(pa.string(), rows, [None, offsets, pa.py_buffer(text)])
+        return bare_rows(self._regular, Parsed(cells, self._is_kept), self.layout)
 
     def lines(self) -> list[int]:
         """The line that each row of `cells` starts on."""
@@ -96,50 +86,24 @@ class Batch:
         lines = count_lines(self.text.rstrip(_BLANKS)) + 1 if self.is_last else self.line_count
         spare = lines - len(cells[0]) - len(self.skipped)
         if spare > 0 and b'"' in self.text:
-            spare -= sum(count_lines(bytes(column.buffers()[2] or b"")) for column in cells)
+            texts = (column.buffers()[2] for column in cells if pa.types.is_string(column.type))
+            spare -= sum(count_lines(bytes(text or b"")) for text in texts)
         return max(spare, 0)
 
-    def _parse_regular(self) -> list[pa.Array] | None:
-        """Arrow's fast parse. None if any row needs the closer look that `_rows` gives."""
-        layout, count = self.layout, len(self.layout.names)
-        text = self._dialect.regular(self.text)
-        try:
-            table = csv.read_csv(
-                pa.py_buffer(text),
-                csv.ReadOptions(
-                    use_threads=False,
-                    block_size=_block_bytes(text, layout),
-                    column_names=[str(at) for at in range(layout.width)],
-                ),
-                csv.ParseOptions(
-                    delimiter=self._dialect.separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=self._skip_if_blank,
-                ),
-                csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False),
-            )
-        except pa.ArrowInvalid:
+    def _parse(self, plain: PlainNumbers | None) -> Parsed | None:
+        # The last rows may be totals, which are known by their text.
+        if plain and plain.columns and not self.is_last:
+            if parsed := parse_numbers(self._regular, self.layout, plain):
+                return parsed
+            plain.give_up()
+        parsed = parse_text(self._regular, self.layout)
+        if parsed and self.is_last and is_blank([x[-1].as_py() for x in parsed.columns]):
             return None
-        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-        if not len(table) or any(pc.max(pc.binary_length(c)).as_py() for c in columns[count:]):
-            return None
-        if (is_blank_row := _blank_rows(columns)) is not None:
-            columns = [column.filter(pc.invert(is_blank_row)) for column in columns]
-        if not len(columns[0]) or self._may_repeat_header(columns[0]):
-            return None
-        is_last_blank = self.is_last and is_blank([column[-1].as_py() for column in columns])
-        return None if is_last_blank else columns[:count]
-
-    def _skip_if_blank(self, row: csv.InvalidRow) -> str:
-        return "skip" if is_blank(row.text.split(self._dialect.separator)) else "error"
-
-    def _may_repeat_header(self, first_column: pa.Array) -> bool:
-        header = self.layout.header_cells
-        return bool(header and pc.any(pc.equal(first_column, header[0])).as_py())
+        return parsed
 
     def _rows(self) -> Iterator[Record]:
         layout, count = self.layout, len(self.layout.names)
-        records = list(self._dialect.records(self._dialect.regular(self.text), self.first_line))
+        records = list(layout.dialect.records(self._regular, self.first_line))
         last = records[-1][1] if self.is_last and records and not layout.keep_all_rows else []
         if _ROW_COUNT.fullmatch(" ".join(last).strip()):
             self.skipped[records.pop()[0]] = "a count of the rows"
@@ -163,18 +127,6 @@ class Batch:
         )
 
 
-def _blank_rows(columns: list[pa.Array]) -> pa.Array | None:
-    """None if there are none. Each column is looked at only where those before it were blank."""
-    rows = None
-    for column in columns:
-        cells = column if rows is None else column.take(rows)
-        is_empty = pc.equal(pc.utf8_trim(cells, " \t\r\n\xa0\x1a"), "")
-        rows = pc.indices_nonzero(is_empty) if rows is None else rows.filter(is_empty)
-        if not len(rows):
-            return None
-    return pc.is_in(pa.array(np.arange(len(columns[0]), dtype=np.uint64)), rows)
-
-
 def read_batches(source: Source, layout: Layout) -> Iterator[Batch]:
     """At least one block. The last is marked, and holds the file's last row."""
     held = None
@@ -183,26 +135,19 @@ def read_batches(source: Source, layout: Layout) -> Iterator[Batch]:
             lines = text.splitlines(keepends=True)
             text = b"".join(lines[layout.data_line - line :])
             line += min(len(lines), layout.data_line - line)
-        if held is not None and len(text) < _BATCH_BYTES // 4:
+        if held is not None and len(text) < block_bytes(layout):
             held.text, held.line_count = held.text + text, next_line - held.first_line
             continue
         if held is not None:
             yield held
-        held = Batch(layout, text, line, next_line - line, is_last=False, is_first=held is None)
+        held = Batch(layout, text, line, next_line - line, source.share_read, is_first=held is None)
     assert held is not None
     held.is_last = True
     yield held
 
 
 def _batch_bytes(layout: Layout) -> int:
-    return max(_BATCH_BYTES, _BYTES_A_COLUMN * layout.width)
-
-
-def _block_bytes(text: bytes, layout: Layout) -> int:
-    """Arrow walks down each column of a block, which is much quicker if that fits the cache."""
-    size = _batch_bytes(layout) // _BLOCKS_A_BATCH
-    # It drops the line feed of a CRLF that two blocks share, even inside a quoted cell.
-    return len(text) + 1 if b"\r" in text[size - 1 :: size] else size
+    return _BLOCKS_A_BATCH * block_bytes(layout)
 
 
 def _whole_records(source: Source, layout: Layout) -> Iterator[tuple[int, int, bytes]]:

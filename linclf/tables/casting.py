@@ -10,7 +10,10 @@ from linclf.arrays import Floats, Ints
 from linclf.tables.numbers import LARGEST, PLAIN, UNREADABLE, parse_number
 from linclf.tables.profile import DecimalMark
 
-_COMMON_BLANKS = pa.array(["", "NA", "?", "N/A", "n/a", "null", "NULL", "None"])
+COMMON_BLANKS = ["", "NA", "?", "N/A", "n/a", "null", "NULL", "None"]
+# From here on, a whole number has more digits than a float keeps.
+WHOLE_DIGITS = 1e15
+_BLANKS = pa.array(COMMON_BLANKS)
 _NO_TEXT = pa.scalar(None, pa.string())
 
 Parse = Callable[[str], float]
@@ -34,12 +37,13 @@ def holds(cells: pa.Array, *marks: bytes) -> bool:
 def read_numbers(cells: pa.Array, decimal: DecimalMark, parse: Parse | None = None) -> Floats:
     """`parse` reads each cell that is more than a plain number, as `parse_number` does."""
     if not pa.types.is_string(cells.type):
-        typed = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        return np.where(np.abs(typed) > LARGEST, UNREADABLE, typed)
+        typed: Floats = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        is_too_large = np.abs(typed) > LARGEST
+        return np.where(is_too_large, UNREADABLE, typed) if is_too_large.any() else typed
     values = _cast(cells, decimal)
     if values is None:
         trimmed = pc.ascii_trim_whitespace(cells)
-        values = _cast(pc.if_else(pc.is_in(trimmed, _COMMON_BLANKS), _NO_TEXT, trimmed), decimal)
+        values = _cast(pc.if_else(pc.is_in(trimmed, _BLANKS), _NO_TEXT, trimmed), decimal)
     if values is None:
         pattern = PLAIN.replace(r"\.", f"[{decimal}]")
         is_plain = pc.match_substring_regex(trimmed, f"^{pattern}$")
@@ -84,7 +88,7 @@ def padded_rows(cells: pa.Array, values: Floats) -> Ints:
     starts = np.frombuffer(offsets, np.int32, len(cells), 4 * cells.offset)
     firsts = np.frombuffer(data, np.uint8).take(starts, mode="clip")
     is_led = (firsts == ord("0")) | (firsts == ord(" "))
-    rows = np.flatnonzero((is_led & (values >= 1)) | (np.abs(values) >= 1e15))
+    rows = np.flatnonzero((is_led & (values >= 1)) | (np.abs(values) >= WHOLE_DIGITS))
     if not len(rows):
         return rows
     is_padded = pc.match_substring_regex(cells.take(rows), r"^\s*(0\d+(\.\d+)?|-?\d{16,})\s*$")

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import islice, pairwise
 
 from linclf.tables.dates import is_date
 from linclf.tables.delimiter import common_width
@@ -46,17 +47,19 @@ class Evidence:
         # The ends of a wide table are where its label and identifier are.
         positions = range(len(cells))
         for at in sorted({*positions[: _COLUMNS // 2], *positions[-_COLUMNS // 2 :]}):
-            self._compare(cells[at], [row[at] for _, row in below if at < len(row)])
+            self._compare(cells[at], (row[at] for _, row in below if at < len(row)))
         self._is_alone = not below
         self._has_numbers = any(map(is_number, cells[:_COLUMNS]))
 
-    def _compare(self, cell: str, column: list[str]) -> None:
-        present = [x for x in column[:30] if key(x) not in MISSING_AMONG_NUMBERS]
+    def _compare(self, cell: str, below: Iterator[str]) -> None:
+        column = list(islice(below, 30))
+        present = [x for x in column if key(x) not in MISSING_AMONG_NUMBERS]
         measured = [x for x in present if _is_measurement(x)]
         if key(cell) in MISSING_AMONG_NUMBERS or not present:
             return
         if len(measured) < 0.5 * len(present):
             self.has_text_beside_words |= not _UNIT.fullmatch(cell.strip())
+            column += below
             counts = Counter(column)
             values = set(map(key, counts))
             if key(cell) in values:

@@ -12,6 +12,7 @@ from linclf.tables.formats.columnar import Columnar
 from linclf.tables.formats.containers import unwrapped
 from linclf.tables.formats.converted import convert
 from linclf.tables.layout import Expected, Layout, decide_layout
+from linclf.tables.parsing import PlainNumbers
 from linclf.tables.profile import FileOptions
 from linclf.tables.source import Source
 
@@ -26,11 +27,12 @@ class OpenFile:
 
 class AnyBatch(Protocol):
     skipped: dict[int, str]
+    share_read: float
 
-    def cells(self) -> list[pa.Array]:
-        """An array for each column: strings with no null, or a typed file's numbers."""
+    def cells(self, plain: PlainNumbers | None = None) -> list[pa.Array]:
+        """An array for each column: strings with no null, or numbers that are typed or `plain`."""
 
-    def bare_lines(self, rows: int) -> pa.Array | None: ...
+    def bare_rows(self, cells: list[pa.Array]) -> pa.Array | None: ...
 
     def lines(self) -> Sequence[int]: ...
 

@@ -36,6 +36,7 @@ from linclf.tables.numbers import (
     parse_number,
 )
 from linclf.tables.opening import AnyBatch, Opened, OpenFile, open_file
+from linclf.tables.parsing import PlainNumbers
 from linclf.tables.profile import Format, Kind, ReadOptions
 from linclf.tables.sampling import Part, Sample, picked
 from linclf.tables.table import Table
@@ -115,8 +116,12 @@ def read_file(
     sample, skipped = Sample(len(positions), room), dict[int, str]()
 
     def read(columns: Sequence[int], as_numbers: set[int]) -> Iterator[Part]:
+        decimal = layout.format.decimal
+        settled = frozenset(at for at in as_numbers if layout.decimals[at] == decimal)
+        plain = PlainNumbers(settled, decimal, may_be_codes=True)
+
         def convert(batch: AnyBatch) -> Part:
-            cells = batch.cells()
+            cells = batch.cells(plain)
             skipped.update(batch.skipped)
             pieces = [
                 _plain_numbers(cells[at], layout, at, missing)
@@ -124,12 +129,12 @@ def read_file(
                 else casting.as_text(cells[at]).dictionary_encode()
                 for at in columns
             ]
-            return Part(pieces, len(cells[0]))
+            return Part(pieces, len(cells[0]), batch.share_read)
 
         for part in in_order(convert, opened.batches()):
             yield part
             if progress:
-                progress(opened.share_read)
+                progress(part.share_read)
 
     # Columns that start as measurements go straight to floats. One that turns out to hold more
     # than that is read again as text, so its kind is still decided on every cell.
@@ -146,14 +151,9 @@ def read_file(
     place_of, weights = _row_finder(opened, sample), dict[int, Floats | None]()
 
     def finish(at: int) -> Column:
-        name, pieces = layout.names[at], [part.pieces[at] for part in sample.parts]
-        for part in sample.parts:
-            part.pieces[at] = None
-        if isinstance(pieces[0], np.ndarray):
-            # Arrow's allocator reuses the pieces that it has just been given back.
-            values = pa.concat_arrays([pa.array(piece) for piece in pieces]).to_numpy()
-            return number_column(name, values, layout.decimal_of(at))
-        joined = pa.chunked_array(pieces).combine_chunks()
+        name, joined = layout.names[at], sample.take(at)
+        if isinstance(joined, np.ndarray):
+            return number_column(name, joined, layout.decimal_of(at))
         weights[at] = None if sample.is_whole else sample.row_weights(at, joined)
         marks = options.decimal and layout.decimals[at], layout.format.decimal
         cells = Cells(name, joined.dictionary, joined.indices.to_numpy(), missing, place_of, *marks)

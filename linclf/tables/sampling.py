@@ -4,19 +4,22 @@ The sample is seeded. It also has a row with each value of every column that has
 class or category is lost. Statistics of all the rows are merged as they pass.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from linclf.arrays import Floats, Ints, Mask
+from linclf.tables.packing import PackedColumn
 from linclf.tables.profile import ColumnProfile, ValueCount
 from linclf.tables.typed import Column, commonest
 
 # One batch of one column: numbers, a dictionary of text, or None if not plain numbers after all.
 Piece: TypeAlias = Floats | pa.DictionaryArray | None
+# Stands for numbers that are in their packed column, as all are until a row is dropped.
+_PACKED: Floats = np.empty(0)
 
 _FEW_VALUES = 2_000
 _THINNING = 0.7
@@ -34,6 +37,7 @@ def picked(piece: Piece, rows: Ints) -> Piece:
 class Part:
     pieces: list[Piece]
     count: int  # of the batch's rows
+    share_read: float  # of the file, with this batch
     rows: Ints | None = None  # those kept, once not all are
     ranks: Floats = field(default_factory=lambda: np.empty(0))  # a row is kept while its is low
 
@@ -100,6 +104,7 @@ class Sample:
         self.parts: list[Part] = []
         self.all_rows, self._share, self._size, self._max_bytes = 0, 1.0, 0, max_bytes
         self._statistics = [_Statistics() for _ in range(columns)]
+        self._packed: dict[int, PackedColumn] = defaultdict(PackedColumn)
         self._random, self._spare_rows = np.random.default_rng(0), max_bytes // (40 * columns + 80)
 
     @property
@@ -109,14 +114,46 @@ class Sample:
     def add(self, part: Part) -> None:
         self.parts.append(part)
         self.all_rows += part.count
-        if not self.is_whole:
+        if self.is_whole:
+            self._size += part.size
+            self._pack(part)
+        else:
             self._thin(part)
-        self._size += part.size
+            self._size += part.size
         while self._size > self._max_bytes and self._share > 1e-6:
+            self._unpack()
             self._share *= _THINNING
             for each in self.parts:
                 self._thin(each)
             self._size = sum(each.size for each in self.parts)
+
+    def take(self, at: int) -> Floats | pa.DictionaryArray:
+        """A column of all the kept rows. Its pieces are let go."""
+        pieces: list[Any] = [part.pieces[at] for part in self.parts]
+        for part in self.parts:
+            part.pieces[at] = None
+        packed = self._packed.pop(at, None)
+        if packed and pieces[0] is _PACKED:
+            return packed.values
+        if isinstance(pieces[0], np.ndarray):
+            return np.concatenate(pieces)
+        return pa.chunked_array(pieces).combine_chunks()
+
+    def _pack(self, part: Part) -> None:
+        fitting = self.all_rows * self._max_bytes / max(self._size, 1) + part.count
+        expected = min(self.all_rows / part.share_read, fitting)
+        for at, piece in enumerate(part.pieces):
+            if isinstance(piece, np.ndarray):
+                self._packed[at].extend(piece, expected)
+                part.pieces[at] = _PACKED
+
+    def _unpack(self) -> None:
+        while self._packed:
+            at, packed = self._packed.popitem()
+            rest = packed.values
+            for part in self.parts:
+                if part.pieces[at] is _PACKED:
+                    part.pieces[at], rest = rest[: part.count].copy(), rest[part.count :]
 
     def _thin(self, part: Part) -> None:
         if part.rows is None:

@@ -37,10 +37,10 @@ def to_csv(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:
     return _joined([*others, pc.binary_join_element_wise(last, "", "\n")], delimiter)
 
 
-def extended(bare_lines: pa.Array, columns: Sequence[pa.Array], delimiter: str) -> list[pa.Buffer]:
-    """A batch's `bare_lines`, with more cells at the end of each."""
-    quoted = [_quoted(cells, delimiter) for cells in columns]
-    return [_joined([bare_lines, *quoted], delimiter), pa.py_buffer(b"\n")]
+def extended(bare_rows: pa.Array, columns: Sequence[pa.Array], delimiter: str) -> list[pa.Buffer]:
+    """A batch's `bare_rows`, with more cells at the end of each."""
+    text = _joined([bare_rows, *(_quoted(cells, delimiter) for cells in columns)], delimiter)
+    return [text[1:] if text[0] == ord("\n") else text, pa.py_buffer(b"\n")]
 
 
 def _joined(columns: Sequence[pa.Array], delimiter: str) -> pa.Buffer:

@@ -132,10 +132,8 @@ def _from_file(
     file = FileRows(model.description, model.reader, data.file, data.options, limits, tuple(also))
 
     def read(stretch: Stretch) -> _Part:
-        def values(rows: Ints, place: Place) -> Values:
-            is_all = len(rows) == len(stretch)
-            cells = stretch.cells if is_all else [column.take(rows) for column in stretch.cells]
-            return file.values(Stretch(cells, place, None))
+        def values(rows: Ints, _: Place) -> Values:
+            return file.values(stretch if len(rows) == len(stretch) else stretch.picked(rows))
 
         further = [file.column(stretch, name) for name in also]
         part = _labelled(model, further, values, stretch.place, is_table=True)

@@ -1,8 +1,7 @@
 """Datasets: the file as it was sent, and the typed table that was read from it."""
 
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Literal
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from linclf.errors import InputError, listed, quoted
 from linclf.limits import Limits
 from linclf.tables.profile import FileOptions, Profile, ReadOptions
-from service.datasets.digest import file_digest
+from service.datasets.digest import digest_meanwhile, file_digest
 from service.datasets.progress import progress_of, showing_progress
 from service.datasets.schemas import Dataset, DatasetSummary
 from service.names import EXAMPLE
@@ -72,9 +71,21 @@ class DatasetStore:
     ) -> tuple[Dataset, bool]:
         """Returns the dataset, and whether the name is new. Overrides not `given` are kept."""
         _refuse_example(name)
+        with digest_meanwhile(file) as digest:
+            return self._save(name, file, digest, given, charset, may_replace)
+
+    def _save(
+        self,
+        name: str,
+        file: IO[bytes],
+        digest: Callable[[], str],
+        given: dict[str, Any],
+        charset: str | None,
+        may_replace: bool,
+    ) -> tuple[Dataset, bool]:
         options, inherited = ReadOptions(**given), set[str]()
         if row := self._find(name):
-            existing, is_same = describe(row), row["sha256"] == file_digest(file)
+            existing, is_same = describe(row), row["sha256"] == digest()
             saved = existing.options.model_dump(exclude_defaults=True)
             if charset:
                 saved.pop("encoding", None)
@@ -93,9 +104,8 @@ class DatasetStore:
         except InputError as error:
             error.detail += f" {reminder}" if inherited else ""
             raise
-        dataset, is_new = self._store(
-            name, file, table, options, "replace" if may_replace else "add"
-        )
+        mode: Mode = "replace" if may_replace else "add"
+        dataset, is_new = self._store(name, file, digest(), table, options, mode)
         dataset.warnings += [reminder] if inherited and not is_same else []
         return dataset, is_new
 
@@ -109,13 +119,13 @@ class DatasetStore:
                 and _profile_of(table).model_dump_json() == row["profile"]
             ):
                 return existing
-            return self._store(name, file, table, options, "reread")[0]
+            return self._store(name, file, row["sha256"], table, options, "reread")[0]
 
     def add_example(self) -> None:
         if not self._find(EXAMPLE):
             with Path(__file__).with_name(f"{EXAMPLE}.csv").open("rb") as file:
                 table = self._read(EXAMPLE, file, ReadOptions(), None, Limits())
-                self._store(EXAMPLE, file, table, ReadOptions(), "replace")
+                self._store(EXAMPLE, file, file_digest(file), table, ReadOptions(), "replace")
 
     def delete(self, name: str) -> None:
         _refuse_example(name)
@@ -168,47 +178,42 @@ class DatasetStore:
         return table
 
     def _store(
-        self, name: str, file: IO[bytes], table: "Table", options: ReadOptions, mode: Mode
+        self,
+        name: str,
+        file: IO[bytes],
+        digest: str,
+        table: "Table",
+        options: ReadOptions,
+        mode: Mode,
     ) -> tuple[Dataset, bool]:
         with self._ledger.draft("original", "arrow") as draft:
-            row = self._write_files(file, table, *draft.keys) | {
+            original_file, table_file = draft.keys
+            self._files.keep(original_file, file)
+            with self._files.create(table_file) as stored:
+                table.write(stored)
+            row = {
                 "name": name,
                 "created_at": time.time(),
                 "options": options.model_dump_json(),
+                "sha256": digest,
+                "bytes": file.seek(0, 2),
+                "rows": table.all_rows,
+                "column_count": len(table.profile.columns),
+                "original_file": original_file,
+                "table_file": table_file,
+                "profile": _profile_of(table).model_dump_json(),
             }
             with self._database.write() as connection:
                 replaced = self._remove(connection, name)
-                if mode == "reread" and replaced != row["sha256"]:
+                if mode == "reread" and replaced != digest:
                     raise _gone()
-                if mode == "add" and replaced not in (None, row["sha256"]):
+                if mode == "add" and replaced not in (None, digest):
                     raise _name_taken(name)
                 connection.execute(sa.insert(datasets).values(row))
                 draft.keep(connection)
         if replaced:
             self._ledger.collect()
         return describe(row), replaced is None
-
-    def _write_files(
-        self, file: IO[bytes], table: "Table", original_file: str, table_file: str
-    ) -> dict[str, Any]:
-        def write_table() -> None:
-            with self._files.create(table_file) as stored:
-                table.write(stored)
-
-        with ThreadPoolExecutor(1) as helper:
-            written = helper.submit(write_table)
-            digest = file_digest(file)
-            self._files.keep(original_file, file)
-            written.result()
-        return {
-            "sha256": digest,
-            "bytes": file.seek(0, 2),
-            "rows": table.all_rows,
-            "column_count": len(table.profile.columns),
-            "original_file": original_file,
-            "table_file": table_file,
-            "profile": _profile_of(table).model_dump_json(),
-        }
 
     def _remove(self, connection: sa.Connection, name: str) -> str | None:
         """Returns the digest of what the name held."""

@@ -74,6 +74,8 @@ class FolderFiles:
         else:
             sync_file(file)
             sync_folder(self._folder)
+            # It is seldom read again, and what is written next can have its pages.
+            os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)
 
     def open(self, key: str) -> IO[bytes]:
         return (self._folder / key).open("rb")

@@ -27,13 +27,14 @@ _SAMPLE_CELLS = 50_000
 class ColumnarBatch:
     record: pa.RecordBatch
     first_row: int
+    share_read: float
     skipped: dict[int, str] = field(default_factory=dict)
 
-    def cells(self) -> list[pa.Array]:
+    def cells(self, plain: object = None) -> list[pa.Array]:
         with _refusing_damage():
             return [_cells(name, array) for name, array in _leaves(self.record)]
 
-    def bare_lines(self, rows: int) -> None:
+    def bare_rows(self, cells: list[pa.Array]) -> None:
         return None
 
     def lines(self) -> range:
@@ -75,7 +76,7 @@ class Columnar:
                     raise too_large(self._limits.max_upload_bytes, is_packed=True)
                 fitting = len(record) * _BATCH_BYTES // max(unpacked, 1)
                 for rows in spans(len(record), min(fitting, _batch_rows(record.num_columns))):
-                    yield ColumnarBatch(record[rows], row + rows.start)
+                    yield ColumnarBatch(record[rows], row + rows.start, self.share_read)
                 row += len(record)
 
     def _parquet(self) -> Iterator[pa.RecordBatch]:
