@@ -8,6 +8,7 @@ from linclf.tables.casting import holds
 from linclf.tables.layout import Layout
 from linclf.tables.parsing import Parsed
 from linclf.tables.profile import WHITESPACE
+from linclf.tables.source import count_pairs
 
 _LINE_FEED, _QUOTE = b'\n"'
 
@@ -24,9 +25,11 @@ def bare_rows(text: bytes, parsed: Parsed, layout: Layout) -> pa.Array | None:
     if delimiter != "\t" and b"\t" in text:
         return None
     if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n")
-        if b"\r" in text or any(holds(column, b"\r") for column in parsed.columns):
+        bare = text.replace(b"\r", b"")
+        has_lone_return = len(text) - len(bare) > count_pairs(text, b"\r\n")
+        if has_lone_return or any(holds(column, b"\r") for column in parsed.columns):
             return None
+        text = bare
     if (ends := _row_ends(text, delimiter)) is None:
         return None
     offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))

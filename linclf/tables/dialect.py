@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.tables.profile import WHITESPACE
+from linclf.tables.source import count_pairs
 from linclf.tables.stray_quotes import escape_stray_quotes, swallows_rows
 
 MAX_ROW_BYTES = 16 << 20
@@ -96,7 +97,7 @@ class Dialect:
         if self.delimiter == WHITESPACE:
             marked = _replace(text, rf"[ \t]*({_QUOTED}|[^ \t\r\n]+)[ \t]*", "\\1\x1f")
             return marked.replace(b"\x1f\n", b"\n").replace(b"\x1f\r", b"\r")
-        if b'"' in text and b' "' in text:
+        if b'"' in text and count_pairs(text, b' "'):
             return _replace(text, rf"(\A|[{self._marks}\r\n]) *({_QUOTED})", r"\1\2")
         return text
 

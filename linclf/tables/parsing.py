@@ -59,12 +59,10 @@ def parse_numbers(text: bytes, layout: Layout, plain: PlainNumbers) -> Parsed | 
         decimal_point=plain.decimal,
     )
     parsed = _parse(text, layout, options)
-    if not parsed or not all(_are_exact(parsed.columns[at]) for at in numbers):
-        return None
     # A row of NAs would have passed for a blank one.
-    if parsed.is_kept is not None and any(x and x.encode() in text for x in COMMON_BLANKS):
+    if not parsed or parsed.is_kept is not None:
         return None
-    return parsed
+    return parsed if all(_are_exact(parsed.columns[at]) for at in numbers) else None
 
 
 def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions) -> Parsed | None:

@@ -31,14 +31,20 @@ _NOT_TABLES = {
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
+def count_pairs(text: bytes, pair: bytes) -> int:
+    """Of two different bytes. `bytes.count` is several times slower, and holds the GIL."""
+    codes = np.frombuffer(text, np.uint8)
+    is_pair = codes[:-1] == pair[0]
+    is_pair &= codes[1:] == pair[1]
+    return int(np.count_nonzero(is_pair))
+
+
 def count_lines(text: bytes) -> int:
     """Line ends of any kind."""
-    cells = np.frombuffer(text, np.uint8)
-    feeds = cells == 10
-    lines = int(np.count_nonzero(feeds))
+    codes = np.frombuffer(text, np.uint8)
+    lines = int(np.count_nonzero(codes == ord("\n")))
     if b"\r" in text:
-        returns = cells == 13
-        lines += int(np.count_nonzero(returns) - np.count_nonzero(returns[:-1] & feeds[1:]))
+        lines += int(np.count_nonzero(codes == ord("\r"))) - count_pairs(text, b"\r\n")
     return lines
 
 

@@ -4,7 +4,7 @@ import asyncio
 import io
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from email.message import Message as EmailMessage
 from typing import IO, BinaryIO, cast
@@ -75,33 +75,17 @@ async def receive_file(
 @asynccontextmanager
 async def _spooled(chunks: AsyncIterator[bytes]) -> AsyncIterator[IO[bytes]]:
     """A small body stays in memory. A large one goes to a file that the store can keep."""
-    blocks = _in_blocks(chunks)
-    if len(first := await anext(blocks)) < _WRITE_BYTES:
-        yield io.BytesIO(first)
-        return
-    with nameless_file() as file:
-        # The next block arrives while this one is written.
-        writing = asyncio.ensure_future(asyncio.to_thread(file.write, first))
-        try:
-            async for block in blocks:
-                await writing
-                writing = asyncio.ensure_future(asyncio.to_thread(file.write, block))
-        finally:
-            await writing
+    with ExitStack() as opened:
+        file, pending, size = None, [], 0
+        async for chunk in chunks:
+            pending.append(chunk)
+            if (size := size + len(chunk)) >= _WRITE_BYTES:
+                file = file or opened.enter_context(nameless_file())
+                await asyncio.to_thread(file.writelines, pending)
+                pending, size = [], 0
+        file = file or io.BytesIO()
+        file.writelines(pending)
         yield file
-
-
-async def _in_blocks(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """All of one size but the last, which the system caches in far fewer and larger pages."""
-    pending: list[bytes] = []
-    size = 0
-    async for chunk in chunks:
-        while (room := _WRITE_BYTES - size) <= len(chunk):
-            yield b"".join([*pending, chunk[:room]])
-            pending, size, chunk = [], 0, chunk[room:]
-        pending.append(chunk)
-        size += len(chunk)
-    yield b"".join(pending)
 
 
 class _LargeFormParser(MultiPartParser):

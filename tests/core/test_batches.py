@@ -1,0 +1,159 @@
+"""A file in many batches, which take the quick ways, against the same file as one batch."""
+
+import csv
+import io
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import linclf
+from linclf import InputError, Recipe
+from linclf.limits import DEFAULT_LIMITS
+from linclf.model import file_rows
+from linclf.model.file_scoring import score_file
+from linclf.tables import parsing, source
+from linclf.tables.layout import Expected
+from linclf.tables.opening import open_file
+from linclf.tables.packing import PackedColumn
+from linclf.tables.profile import FileOptions
+from tests.support.tables import table
+
+ROWS, LATE = 1_300, 1_100
+HEADER = ["a", "b", "c", "note", "y"]
+ODD_CELLS = [
+    "", " ", "NA", " NA", "?", "None", "nan", "-nan", "inf", "1e400", "1e16", "1234567890123456789",
+    " 1.5 ", "\t1.5", "+1.5", "1.50", "99.5", '"1.5"', '"1,5"', "0x1F", "1_0", "5%", "$3", "oops",
+    "=1+1", "007", "-999",
+]  # fmt: skip
+NOTES = [
+    "plain", "", '"a,b"', '"a\nb"', '"a\n\nb"', '"a\r\nb"', '"say ""hi"""', '""', '5" pipe',
+    '"a"b', ' "a,b"', '"a" ', "a\tb", "=1+1", '"@home"', "é",
+]  # fmt: skip
+ODD_LINES = ["", ",,,,", ",,", " ", ",NA,NA,,", '"",,,"\n",', "a,b,c,note,y"]
+
+
+def rows(seed=0):
+    x = np.random.default_rng(seed).normal(size=(ROWS, 3)).round(3)
+    return [[*map(str, row), "plain", "yes" if row.sum() > 0 else "no"] for row in x]
+
+
+def saved(cells, end="\n", delimiter=","):
+    return "".join(delimiter.join(row) + end for row in [HEADER, *cells]).encode()
+
+
+@contextmanager
+def small_batches():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parsing, "_BLOCK_BYTES", 1_000)
+        patch.setattr(parsing, "_BYTES_A_COLUMN", 1)
+        patch.setattr(source, "_PIECE", 4_000)
+        yield
+
+
+def outcome(work):
+    try:
+        return work()
+    except InputError as error:
+        return error.detail
+
+
+def read(content, **options):
+    found = table(content, **options)
+    return found.to_frame().to_csv(), found.profile.model_dump()
+
+
+def scored(model, content, **options):
+    out = io.BytesIO()
+    result = score_file(model, io.BytesIO(content), out, FileOptions(**options), include=["scores"])
+    *cells, scores = zip(*csv.reader(io.StringIO(out.getvalue().decode(), "")), strict=True)
+    return cells, np.array(scores[1:], float).round(9).tolist(), result.warnings
+
+
+def assert_batches_change_nothing(model, content, **options):
+    works = [lambda: read(content, **options), lambda: scored(model, content, **options)]
+    expected = list(map(outcome, works))
+    with small_batches():
+        assert list(map(outcome, works)) == expected
+
+
+@pytest.fixture(scope="module")
+def model():
+    return linclf.train(table(saved(rows())), Recipe(target="y", features=["a", "b", "c"]))
+
+
+def test_plain_numbers_do_come_as_floats():
+    plain = parsing.PlainNumbers(frozenset({1, 2}), ".", may_be_codes=True)
+    with small_batches():
+        opened = open_file(io.BytesIO(saved(rows())), FileOptions(), DEFAULT_LIMITS, Expected())
+        *types, last = (batch.cells(plain)[1].type for batch in opened.batches())
+    assert len(types) > 5 and set(types) == {pa.float64()} and last == pa.string()
+
+
+@pytest.mark.parametrize("cell", ODD_CELLS)
+def test_an_odd_cell_among_plain_numbers_is_read_from_its_text(model, cell):
+    cells = rows()
+    cells[LATE][1] = cell
+    assert_batches_change_nothing(model, saved(cells))
+    assert_batches_change_nothing(model, saved(cells), missing=["-999", "oops"])
+
+
+@pytest.mark.parametrize("line", ODD_LINES)
+def test_an_odd_line_among_plain_numbers(model, line):
+    cells = rows()
+    cells.insert(LATE, [line])
+    assert_batches_change_nothing(model, saved(cells))
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_codes_whose_zeros_come_late_keep_them(quote):
+    codes = [f"{number:03}.5" for number in np.arange(400, 10, -1) for _ in range(3)]
+    cells = [
+        [a, quote + code + quote, *rest] for code, (a, _, *rest) in zip(codes, rows(), strict=False)
+    ]
+    with small_batches():
+        assert table(saved(cells)).to_frame()["b"].tolist() == codes
+
+
+@pytest.mark.parametrize("cell", ["1,5", "1.5", "1.500", "1.500,5"])
+def test_decimal_commas(cell):
+    cells = [[each.replace(".", ",") for each in row] for row in rows()]
+    cells[LATE][1] = cell
+    expected = read(content := saved(cells, delimiter=";"))
+    with small_batches():
+        assert read(content) == expected
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(st.integers(200, ROWS - 9), st.sampled_from(NOTES), max_size=6),
+    st.dictionaries(st.integers(200, ROWS - 9), st.sampled_from(ODD_LINES[:4]), max_size=3),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from([50, 250_000]),
+)
+def test_a_scored_file_has_the_cells_that_were_sent(model, notes, blanks, end, stretch_rows):
+    cells = rows()
+    for row, note in notes.items():
+        cells[row][3] = note
+    expected = [next(csv.reader([",".join(row)], skipinitialspace=True)) for row in cells]
+    expected = [["'" * x.startswith(("=", "@")) + x for x in row] for row in expected]
+    for row in sorted(blanks, reverse=True):
+        cells.insert(row, [blanks[row]])
+    with small_batches(), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(file_rows, "_STRETCH_SCORES", stretch_rows)
+        score_file(model, io.BytesIO(saved(cells, end)), out := io.BytesIO())
+    # A strict reader, so that no quote is left for a spreadsheet to take another way.
+    _, *found = csv.reader(io.StringIO(out.getvalue().decode(), ""), strict=True)
+    assert [row[:-1] for row in found] == expected
+    assert [row[-1] for row in found] == list(model.predict([row[:3] for row in expected]))
+
+
+@pytest.mark.parametrize("expected_rows", [0, 500, 10_000])
+def test_a_packed_column_is_whole_however_wrong_the_guess(expected_rows):
+    column, values = PackedColumn(), np.arange(1_000.0)
+    for piece in np.split(values, [0, 1, 300, 310, 900]):
+        column.extend(piece, expected_rows)
+    assert column.values.tolist() == values.tolist()
