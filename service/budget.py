@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import math
 import sys
 import threading
 import time
@@ -50,15 +51,20 @@ class Budget:
         share = share_of(settings, role)
         self.for_models = int(_CACHED_MODELS * share) if role == "api" else 0
         self._free, self._lock = share - self.for_models, threading.Lock()
-        self.largest_task = int(_ONE_TASK * share)
+        self.largest_task, self._refused_at = int(_ONE_TASK * share), -math.inf
         given = {name: getattr(settings, name) for name in Limits.model_fields}
         self.limits = Limits(**given | {"memory_bytes": self.largest_task})
+
+    def was_short_since(self, moment: float) -> bool:
+        """Whether a request has had to wait for memory since then, by `time.monotonic`."""
+        return self._refused_at > moment
 
     @asynccontextmanager
     async def reserved(self, wanted: float) -> AsyncIterator[None]:
         """Waits until so many bytes are free. A task that wants more makes do with the most."""
         size = min(int(wanted), self.largest_task)
         while not self._take(size):
+            self._refused_at = time.monotonic()
             await asyncio.sleep(_POLL_SECONDS)
         try:
             yield

@@ -22,7 +22,7 @@ class Context:
         )
         self.metrics = Metrics(backend.jobs.counts, backend.traffic.verdicts)
         self.recorder = Recorder(backend.traffic)
-        self.helper = Helper()
+        self.helper = Helper(self.budget)
         self.readiness = Readiness(backend)
         self.is_draining = False
 

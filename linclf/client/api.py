@@ -13,8 +13,10 @@ import orjson
 
 from linclf.client import rows as convert
 from linclf.client.transport import ApiError, Transport, parsed
+from linclf.client.uploading import showing_upload
 from linclf.durable import replacing
 from linclf.errors import InputError, LinclfError
+from linclf.progress_bars import share_bar
 
 Document = dict[str, Any]
 FilePath = str | os.PathLike[str]
@@ -90,7 +92,8 @@ class Client:
             known = {"delimiter": ",", "decimal": ".", "header": True, "encoding": "utf-8"}
             known |= {"skip_lines": 0, "keep_all_rows": True}
             return self._json(*route, content=data.to_csv(index=False), params=known | options)
-        with Path(data).open("rb") as file:
+        progress = _path("datasets", name or Path(data).stem, "/progress")
+        with Path(data).open("rb") as file, showing_upload(file, self._transport.http, progress):
             return self._json(*route, files={"file": file}, params=options)
 
     def datasets(self) -> list[Document]:
@@ -319,13 +322,9 @@ class Client:
         return job
 
     def _follow(self, job: Document) -> Document:
-        from tqdm import tqdm
-
-        path, shape = _path("jobs", job["id"]), "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
+        path = _path("jobs", job["id"])
         try:
-            with tqdm(
-                desc=job["kind"], total=1, bar_format=shape, disable=None, leave=False
-            ) as bar:
+            with share_bar(job["kind"]) as bar:
                 while job["status"] in ("queued", "running"):
                     bar.update(job["progress"] - bar.n)
                     job = self._json("GET", path, params={"wait": 0.5, "costs_from": 2**30})

@@ -8,10 +8,9 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from tqdm import tqdm
-
 from linclf.durable import replacing
 from linclf.errors import InputError
+from linclf.progress_bars import share_bar
 
 
 @contextmanager
@@ -47,9 +46,7 @@ def output(name: str, *inputs: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def progress_bar(work: str) -> Iterator[Callable[[float, object], None]]:
-    """Shown on a terminal only."""
-    shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed}"
-    with tqdm(desc=work, total=1, bar_format=shape, disable=None, leave=False) as bar:
+    with share_bar(work) as bar:
 
         def show(share: float, _: object) -> None:
             bar.update(min(share, 1) - bar.n)

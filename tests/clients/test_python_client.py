@@ -153,12 +153,8 @@ def test_it_retries_only_what_is_safe(client, lossy, name, tmp_path):
     assert len(client.versions(name)) == 2
 
 
-def test_a_terminal_shows_a_progress_bar(server, name):
-    ok(server.post(f"/jobs/{server.start_long_job(name)}/cancel"))
-    code = (
-        f"from linclf.client import Client; Client({server.url!r}).train({name!r}, 'long', 'y', "
-        "algorithm='perceptron', hyperparameters={'epochs': 15000})"
-    )
+def on_a_terminal(server, call):
+    code = f"from linclf.client import Client; Client({server.url!r}).{call}"
     screen, terminal = pty.openpty()
     env = os.environ | {"TQDM_NCOLS": "60", "TQDM_NROWS": "20"}
     process = subprocess.Popen([sys.executable, "-c", code], stderr=terminal, cwd=ROOT, env=env)
@@ -167,4 +163,20 @@ def test_a_terminal_shows_a_progress_bar(server, name):
     with suppress(OSError):
         while piece := os.read(screen, 4096):
             shown += piece
-    assert process.wait() == 0 and shown.count(b"%|") > 1
+    assert process.wait() == 0
+    return shown
+
+
+def test_a_terminal_shows_a_progress_bar(server, name):
+    ok(server.post(f"/jobs/{server.start_long_job(name)}/cancel"))
+    recipe = "algorithm='perceptron', hyperparameters={'epochs': 15000}"
+    assert on_a_terminal(server, f"train({name!r}, 'long', 'y', {recipe})").count(b"%|") > 1
+
+
+def test_a_terminal_shows_an_upload_while_the_server_reads_it(server, name, tmp_path):
+    # Rows with a separator too many take the slow way.
+    path = tmp_path / f"{name}.csv"
+    path.write_text("x,y\n" + ("1,a\n2,b\n" * 500 + "3,c,\n") * 600)
+    shown = on_a_terminal(server, f"upload({str(path)!r})")
+    assert b"sending" in shown and b"reading" in shown
+    assert ok(server.get(f"/datasets/{name}"))["rows"] == 600_600

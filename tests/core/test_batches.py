@@ -27,7 +27,7 @@ HEADER = ["a", "b", "c", "note", "y"]
 ODD_CELLS = [
     "", " ", "NA", " NA", "?", "None", "nan", "-nan", "inf", "1e400", "1e16", "1234567890123456789",
     " 1.5 ", "\t1.5", "+1.5", "1.50", "99.5", '"1.5"', '"1,5"', "0x1F", "1_0", "5%", "$3", "oops",
-    "=1+1", "007", "-999",
+    "=1+1", "007", "-999", "1e1",
 ]  # fmt: skip
 NOTES = [
     "plain", "", '"a,b"', '"a\nb"', '"a\n\nb"', '"a\r\nb"', '"say ""hi"""', '""', '5" pipe',
@@ -98,7 +98,7 @@ def test_an_odd_cell_among_plain_numbers_is_read_from_its_text(model, cell):
     cells = rows()
     cells[LATE][1] = cell
     assert_batches_change_nothing(model, saved(cells))
-    assert_batches_change_nothing(model, saved(cells), missing=["-999", "oops"])
+    assert_batches_change_nothing(model, saved(cells), missing=["-999", "oops", "1e1"])
 
 
 @pytest.mark.parametrize("line", ODD_LINES)
@@ -108,14 +108,20 @@ def test_an_odd_line_among_plain_numbers(model, line):
     assert_batches_change_nothing(model, saved(cells))
 
 
-@pytest.mark.parametrize("quote", ["", '"'])
-def test_codes_whose_zeros_come_late_keep_them(quote):
-    codes = [f"{number:03}.5" for number in np.arange(400, 10, -1) for _ in range(3)]
-    cells = [
-        [a, quote + code + quote, *rest] for code, (a, _, *rest) in zip(codes, rows(), strict=False)
-    ]
+@pytest.mark.parametrize("shape", ["{:03}.5", '"{:03}.5"', " {:03}.5"])
+def test_codes_whose_zeros_come_only_in_the_middle_keep_them(shape):
+    cells = rows()
+    for at, row in enumerate(cells):
+        row[1] = shape.format(at % 90 + (10 if 500 < at < 700 else 100))
     with small_batches():
-        assert table(saved(cells)).to_frame()["b"].tolist() == codes
+        found = table(saved(cells)).to_frame()["b"].tolist()
+    assert found == [row[1].strip('" ') for row in cells]
+
+
+def test_a_lone_carriage_return_beside_a_skipped_line_shifts_no_row(model):
+    lines = saved(rows()).splitlines(keepends=True)
+    lines[LATE], lines[LATE + 2] = lines[LATE].replace(b"\n", b"\r"), lines[LATE + 2] + b",,\n"
+    assert scored(model, b"".join(lines))[:2] == scored(model, saved(rows()))[:2]
 
 
 @pytest.mark.parametrize("cell", ["1,5", "1.5", "1.500", "1.500,5"])

@@ -136,3 +136,24 @@ def test_a_table_larger_than_the_budget_is_read_with_progress_and_learned_whole(
     )
     server.delete("/datasets/large")
     assert server.job(job["id"], wait=110)["result"]["rows_learned"] == 2_400_000
+
+
+def test_the_process_that_draws_gives_its_memory_up_for_an_upload(servers):
+    server, head = servers(memory_bytes=500 << 20), customers(3_000)
+    server.train("iris")
+
+    def draws():
+        return server.get("/models/iris/plots/cost").content.startswith(b"\x89PNG")
+
+    def helpers():
+        return {each.pid for each in server.family() if "popen_loky" in " ".join(each.cmdline())}
+
+    assert draws() and (first := helpers())
+    server.upload("small", customers(50))
+    assert draws() and helpers() == first
+    with ThreadPoolExecutor(1) as pool:
+        upload = pool.submit(server.upload, "large", head + head.partition("\n")[2] * 99)
+        while not upload.done():
+            assert draws()
+    assert upload.result()["rows"] == 300_000
+    assert draws() and helpers().isdisjoint(first)
