@@ -47,9 +47,15 @@ def end_to_end(folder):
 def _variants(frame, folder):
     noted = frame.assign(note=np.where(np.arange(_ROWS) % 50, "none", "one two"))
     text = data.saved(noted, folder / "clean.csv").read_bytes()
-    lines = text.splitlines(keepends=True)
-    lines[1_000::1_000] = [line + b"," * frame.shape[1] + b"\n" for line in lines[1_000::1_000]]
-    yield "with empty rows", b"".join(lines)
+    header, empty = text[: text.index(b"\n")], b"," * frame.shape[1]
+    for name, ending in (
+        ("with empty rows", b"\n" + empty),
+        ("with stray separators", b","),
+        ("with repeats of the header", b"\n" + header),
+    ):
+        lines = text.split(b"\n")
+        lines[1_000::1_000] = [line + ending for line in lines[1_000::1_000]]
+        yield name, b"\n".join(lines)
     yield "with quoted newlines", text.replace(b"one two", b'"one\ntwo"')
     yield "with decimal commas", text.replace(b",", b";").replace(b".", b",")
     yield "as Parquet", noted.to_parquet()

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,8 @@ from linclf.tables.stray_quotes import escape_stray_quotes, swallows_rows
 
 MAX_ROW_BYTES = 16 << 20
 csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_BYTES))
+
+BLANK_BYTES = b' \t\r\n,;|"\x1f'
 
 Record = tuple[int, list[str]]
 
@@ -94,6 +97,9 @@ class Dialect:
 
     def regular(self, text: bytes) -> bytes:
         """The same lines as strict CSV: one mark between cells, and no space before a quote."""
+        if b"\xef" in text:
+            # Files that were joined end to end each bring their byte order mark.
+            text = text.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
         if self.delimiter == WHITESPACE:
             marked = _replace(text, rf"[ \t]*({_QUOTED}|[^ \t\r\n]+)[ \t]*", "\\1\x1f")
             return marked.replace(b"\x1f\n", b"\n").replace(b"\x1f\r", b"\r")

@@ -59,6 +59,11 @@ class Layout:
         """A user finds a line of text in an editor, and any other row by counting."""
         return "line" if self.format.type == "csv" else "row"
 
+    @property
+    def repeatable_header(self) -> list[str]:
+        """The cells of a row that is skipped as a repeat of the header, if any can be."""
+        return self.header_cells if len(self.names) > 1 and not self.keep_all_rows else []
+
     def decimal_of(self, column: int) -> DecimalMark:
         """A column that settles no mark takes the file's."""
         return self.decimals[column] or self.format.decimal

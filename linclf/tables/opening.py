@@ -7,7 +7,7 @@ from typing import IO, Protocol
 import pyarrow as pa
 
 from linclf.limits import Limits
-from linclf.tables.batches import read_batches
+from linclf.tables.cutting import read_batches
 from linclf.tables.formats.columnar import Columnar
 from linclf.tables.formats.containers import unwrapped
 from linclf.tables.formats.converted import convert

@@ -1,6 +1,7 @@
 """Arrow's fast parse of rows that all have the table's width."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -44,29 +45,35 @@ def block_bytes(layout: Layout) -> int:
 
 def parse_text(text: bytes, layout: Layout) -> Parsed | None:
     """None if any row needs a closer look."""
-    return _parse(text, layout, csv.ConvertOptions())
+    return _unless_header(_parse(text, layout, csv.ConvertOptions(), block_bytes(layout)), layout)
+
+
+def parse_evened(text: bytes, layout: Layout) -> Parsed | None:
+    """For rows that have had that look. There may be none, or one that is longer than a block."""
+    parse = partial(_parse, text or b"\n", layout, csv.ConvertOptions())
+    return parse(block_bytes(layout)) or parse(len(text) + 1)
 
 
 def parse_numbers(text: bytes, layout: Layout, plain: PlainNumbers) -> Parsed | None:
     """None also if any of the numbers is not plain."""
     if plain.may_be_codes and _has_leading_zero(text, layout.dialect.separator):
         return None
-    # A repeat of the header is known by the text of its first cell.
+    # A repeat of the header is known by its text, so one column stays text.
     numbers = plain.columns - {0}
     options = csv.ConvertOptions(
         column_types={str(at): pa.float64() for at in numbers},
         null_values=COMMON_BLANKS,
         decimal_point=plain.decimal,
     )
-    parsed = _parse(text, layout, options)
+    parsed = _unless_header(_parse(text, layout, options, block_bytes(layout)), layout)
     # A row of NAs would have passed for a blank one.
     if not parsed or parsed.is_kept is not None:
         return None
     return parsed if all(_are_exact(parsed.columns[at]) for at in numbers) else None
 
 
-def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions) -> Parsed | None:
-    separator, count, size = layout.dialect.separator, len(layout.names), block_bytes(layout)
+def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions, size: int) -> Parsed | None:
+    separator, count = layout.dialect.separator, len(layout.names)
     converting.default_column_type, converting.check_utf8 = pa.string(), False
 
     def skip_if_blank(row: csv.InvalidRow) -> str:
@@ -89,14 +96,12 @@ def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions) -> Parse
     except pa.ArrowInvalid:
         return None
     if not len(table):
-        return None
+        return Parsed([pa.array([], pa.string())] * count, None)
     record = table.combine_chunks().to_batches()[0]
     if any(pc.max(pc.binary_length(column)).as_py() for column in record.columns[count:]):
         return None
     if (is_kept := _filled_rows(record)) is not None:
         record = record.filter(is_kept)
-    if not len(record) or _may_repeat_header(record.column(0), layout):
-        return None
     return Parsed(record.columns[:count], is_kept)
 
 
@@ -118,9 +123,13 @@ def _filled_rows(record: pa.RecordBatch) -> Mask | None:
     return is_filled
 
 
-def _may_repeat_header(first_column: pa.Array, layout: Layout) -> bool:
-    header = layout.header_cells
-    return bool(header and pc.any(pc.equal(first_column, header[0])).as_py())
+def _unless_header(parsed: Parsed | None, layout: Layout) -> Parsed | None:
+    """None if a row may repeat the header."""
+    if not (parsed and layout.repeatable_header):
+        return parsed
+    pairs = zip(parsed.columns, layout.repeatable_header, strict=True)
+    texts = ((cells, name) for cells, name in pairs if pa.types.is_string(cells.type))
+    return None if all(pc.any(pc.equal(*pair)).as_py() for pair in texts) else parsed
 
 
 def _are_exact(numbers: pa.Array) -> bool:

@@ -174,9 +174,9 @@ def test_a_terminal_shows_a_progress_bar(server, name):
 
 
 def test_a_terminal_shows_an_upload_while_the_server_reads_it(server, name, tmp_path):
-    # Rows with a separator too many take the slow way.
+    # A separator too many in every other row takes the slow way.
     path = tmp_path / f"{name}.csv"
-    path.write_text("x,y\n" + ("1,a\n2,b\n" * 500 + "3,c,\n") * 600)
+    path.write_text("x,y\n" + "1,a\n2,b,\n" * 300_000)
     shown = on_a_terminal(server, f"upload({str(path)!r})")
     assert b"sending" in shown and b"reading" in shown
-    assert ok(server.get(f"/datasets/{name}"))["rows"] == 600_600
+    assert ok(server.get(f"/datasets/{name}"))["rows"] == 600_000

@@ -17,6 +17,7 @@ from linclf.model import file_rows
 from linclf.model.file_scoring import score_file
 from linclf.tables import parsing, source
 from linclf.tables.layout import Expected
+from linclf.tables.odd_rows import odd_runs
 from linclf.tables.opening import open_file
 from linclf.tables.packing import PackedColumn
 from linclf.tables.profile import FileOptions
@@ -69,7 +70,8 @@ def read(content, **options):
 def scored(model, content, **options):
     out = io.BytesIO()
     result = score_file(model, io.BytesIO(content), out, FileOptions(**options), include=["scores"])
-    *cells, scores = zip(*csv.reader(io.StringIO(out.getvalue().decode(), "")), strict=True)
+    written = io.StringIO(out.getvalue().decode("utf-8-sig"), "")
+    *cells, scores = zip(*csv.reader(written), strict=True)
     return cells, np.array(scores[1:], float).round(9).tolist(), result.warnings
 
 
@@ -155,6 +157,41 @@ def test_a_scored_file_has_the_cells_that_were_sent(model, notes, blanks, end, s
     _, *found = csv.reader(io.StringIO(out.getvalue().decode(), ""), strict=True)
     assert [row[:-1] for row in found] == expected
     assert [row[-1] for row in found] == list(model.predict([row[:3] for row in expected]))
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(
+    st.dictionaries(
+        st.integers(200, ROWS - 1),
+        st.sampled_from([",", ",, ", "\na,b,c,note,y", '\n\ufeff"a",b,c,note,y', "\n,,", "\n```"]),
+        min_size=1,
+    ),
+    st.sampled_from(NOTES),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_few_odd_rows_leave_the_table_as_it_was(model, endings, note, end):
+    cells = rows()
+    cells[300][3] = note
+    clean = saved(cells, end)
+    headers = [at for at, ending in sorted(endings.items()) if "note" in ending]
+    for at, ending in endings.items():
+        cells[at][-1] += ending
+    with small_batches():
+        found = table(odd := saved(cells, end))
+        assert scored(model, odd)[:2] == scored(model, clean)[:2]
+    assert found.to_frame().equals(table(clean).to_frame())
+    if headers:
+        line = saved(cells[: headers[0] + 1]).count(b"\n")
+        assert found.profile.warnings[0].startswith(f"Skipped line {line:,} ")
+
+
+def test_python_reads_only_the_odd_rows():
+    cells = rows()
+    cells[300][3], cells[500], cells[700][-1] = '"a,\nb"', HEADER, "no,"
+    layout = open_file(io.BytesIO(saved(cells)), FileOptions(), DEFAULT_LIMITS, Expected()).layout
+    text = saved(cells).partition(b"\n")[2]
+    found = [(text[a:b].decode(), line) for a, b, line in odd_runs(text, layout, is_last=False)]
+    assert found == [(",".join(cells[at]) + "\n", at + 1) for at in (500, 700)]
 
 
 @pytest.mark.parametrize("expected_rows", [0, 500, 10_000])
