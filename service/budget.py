@@ -22,6 +22,10 @@ _IDLE: dict[Role, int] = {"api": 130 * MIB, "worker": 190 * MIB}
 _WORKERS_PART = 0.5
 # One task leaves room for small ones, and for the models that are loaded.
 _ONE_TASK, _CACHED_MODELS = 0.8, 0.15
+# The process that draws, with its libraries and a picture under way.
+HELPER_BYTES = 150 * MIB
+# A task leaves room for that too, as far as it can and still have this much.
+_AMPLE_TASK = 280 * MIB
 _LEAST_SHARE = 40 * MIB
 _BYTES_A_CORE = 100 * MIB
 _POLL_SECONDS = 0.01
@@ -51,7 +55,9 @@ class Budget:
         share = share_of(settings, role)
         self.for_models = int(_CACHED_MODELS * share) if role == "api" else 0
         self._free, self._lock = share - self.for_models, threading.Lock()
-        self.largest_task, self._refused_at = int(_ONE_TASK * share), -math.inf
+        most, self._refused_at = int(_ONE_TASK * share), -math.inf
+        beside_helper = max(most - HELPER_BYTES, min(most, _AMPLE_TASK))
+        self.largest_task = beside_helper if role == "api" else most
         given = {name: getattr(settings, name) for name in Limits.model_fields}
         self.limits = Limits(**given | {"memory_bytes": self.largest_task})
 

@@ -1,44 +1,11 @@
 """The names of datasets and models."""
 
-import re
-import unicodedata
-from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from linclf.errors import InputError, quoted
+from linclf.naming import NAME_RULE, checked_name
 
 EXAMPLE = "example-iris"
 VersionNumber = Annotated[int, Field(ge=1, lt=2**31)]
-
-_LONGEST = 64
-_RULE = f"1 to {_LONGEST} letters, digits, '.', '_' or '-', starting with a letter or digit"
-# Any other suffix says something, as in adult.test beside adult.data.
-_FORMAT_SUFFIX = re.compile(
-    r"(?i)(\.([ctp]sv|txt|tab|data?|xls[xm]?|ods|parquet|arrow|feather|(nd)?jsonl?))?(\.(gz|zip))?$"
-)
-
-
-def _is_allowed(char: str) -> bool:
-    # Marks are the vowels of scripts such as Devanagari and Thai.
-    return char.isalnum() or char in "._-" or unicodedata.category(char).startswith("M")
-
-
-def checked_name(given: str) -> str:
-    name = unicodedata.normalize("NFC", given[: 4 * _LONGEST])
-    if not (len(name) <= _LONGEST and name[:1].isalnum() and all(map(_is_allowed, name))):
-        raise InputError("invalid_name", f"{quoted(given)} cannot be a name. Use {_RULE}.")
-    return name
-
-
-def name_from_file(file_name: str) -> str:
-    stem = _FORMAT_SUFFIX.sub("", PurePosixPath(file_name.replace("\\", "/")).name)
-    kept = "".join(c if _is_allowed(c) else " " for c in unicodedata.normalize("NFC", stem))
-    name = re.sub(r"^[\W_]+", "", "-".join(kept.split()))[:_LONGEST]
-    if not name:
-        raise InputError("invalid_name", "The file's name gives no dataset name. Send a `name`.")
-    return name
-
-
-Name = Annotated[str, Field(description=_RULE), AfterValidator(checked_name)]
+Name = Annotated[str, Field(description=NAME_RULE), AfterValidator(checked_name)]

@@ -16,6 +16,7 @@ from linclf.client.transport import ApiError, Transport, parsed
 from linclf.client.uploading import showing_upload
 from linclf.durable import replacing
 from linclf.errors import InputError, LinclfError
+from linclf.naming import name_from_file
 from linclf.progress_bars import share_bar
 
 Document = dict[str, Any]
@@ -92,7 +93,10 @@ class Client:
             known = {"delimiter": ",", "decimal": ".", "header": True, "encoding": "utf-8"}
             known |= {"skip_lines": 0, "keep_all_rows": True}
             return self._json(*route, content=data.to_csv(index=False), params=known | options)
-        progress = _path("datasets", name or Path(data).stem, "/progress")
+
+        def progress() -> str:
+            return _path("datasets", name or name_from_file(Path(data).name), "/progress")
+
         with Path(data).open("rb") as file, showing_upload(file, self._transport.http, progress):
             return self._json(*route, files={"file": file}, params=options)
 

@@ -2,24 +2,27 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
 import httpx
 
+from linclf.errors import InputError
 from linclf.progress_bars import share_bar
 
 _EVERY_SECONDS = 0.5
 
 
 @contextmanager
-def showing_upload(file: IO[bytes], http: httpx.Client, progress_path: str) -> Iterator[None]:
+def showing_upload(
+    file: IO[bytes], http: httpx.Client, progress_path: Callable[[], str]
+) -> Iterator[None]:
     size, is_over = os.fstat(file.fileno()).st_size, threading.Event()
 
     def share_read() -> float:
-        with suppress(httpx.HTTPError, ValueError, KeyError):
-            return float(http.get(progress_path, timeout=2).json()["progress"] or 0)
+        with suppress(httpx.HTTPError, InputError, ValueError, KeyError):
+            return float(http.get(progress_path(), timeout=2).json()["progress"] or 0)
         return 0
 
     def follow() -> None:

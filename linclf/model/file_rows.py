@@ -158,11 +158,13 @@ class FileRows:
             for at in [at for at, own in enumerate(read) if np.isinf(own).any()]:
                 self.unreadable_cells.append(int(np.isinf(read[at]).sum()))
                 read[at] = np.where(np.isinf(read[at]), np.nan, read[at])
+
+        def cell_at(row: int, at: int) -> object:
+            is_text = pa.types.is_string(columns[at].type)
+            return (columns[at] if is_text else stretch.written()[self.positions[at]])[row].as_py()
+
         return self._reader.assemble(
-            read,
-            lambda at: from_arrow(columns[at].dictionary_encode()),
-            lambda row, at: stretch.written()[self.positions[at]][row].as_py(),
-            stretch.place,
+            read, lambda at: from_arrow(columns[at].dictionary_encode()), cell_at, stretch.place
         )
 
     def cells_of(self, stretch: Stretch, name: str) -> pa.Array:

@@ -10,12 +10,12 @@ from linclf.tables.parsing import Parsed
 from linclf.tables.profile import WHITESPACE
 
 
-def bare_rows(text: bytes, parsed: Parsed, layout: Layout) -> pa.Array | None:
+def bare_rows(parsed: Parsed, layout: Layout) -> pa.Array | None:
     """None unless any reader would find the same cells in them.
 
     Each but the first starts with the line feed before it, so that no byte need be moved.
     """
-    delimiter = layout.format.delimiter
+    text, delimiter = parsed.text, layout.format.delimiter
     if not layout.width == len(layout.names) > 1 or delimiter == WHITESPACE:
         return None
     # A spreadsheet may split a row at any tab.

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
-from linclf.arrays import Mask
 from linclf.errors import InputError, counted
 from linclf.tables.bare_rows import bare_rows
-from linclf.tables.dialect import BLANK_BYTES, Record, is_blank
+from linclf.tables.dialect import BLANK_BYTES, Record
 from linclf.tables.header import used_width
 from linclf.tables.layout import Layout
 from linclf.tables.odd_rows import Run, odd_runs, whole_run, with_rows
@@ -43,9 +42,7 @@ class Batch:
     is_first: bool
     is_last: bool = False
     skipped: dict[int, str] = field(default_factory=dict)
-    # What Arrow was given, and which of its rows were not blank.
-    _parsed_text: bytes = b""
-    _is_kept: Mask | None = None
+    _parsed: Parsed | None = None  # without its columns, which a warning would keep alive
 
     @cached_property
     def _regular(self) -> bytes:
@@ -54,12 +51,9 @@ class Batch:
     def cells(self, plain: PlainNumbers | None = None) -> list[pa.Array]:
         """A string array for each column, or floats for those that prove to be `plain`."""
         layout, count = self.layout, len(self.layout.names)
-        parsed, short = self._parse(plain), dict[int, list[str]]()
-        if parsed:
-            self._parsed_text = self._regular
-        else:
-            parsed, short = self._parse_with_odd_rows()
-        columns, self._is_kept = parsed.columns, parsed.is_kept
+        parsed = self._parse(plain)
+        parsed, short = (parsed, {}) if parsed else self._parse_with_odd_rows()
+        columns, self._parsed = parsed.columns, replace(parsed, columns=[])
         if self.is_last and not layout.keep_all_rows:
             marks = [layout.decimal_of(at) for at in range(count)]
             if totals := summary_rows(columns, marks, self.is_first):
@@ -72,7 +66,8 @@ class Batch:
 
     def bare_rows(self, cells: list[pa.Array]) -> pa.Array | None:
         """Each row of its `cells` as the file has it, if that can stand for them."""
-        return bare_rows(self._parsed_text, Parsed(cells, self._is_kept), self.layout)
+        assert self._parsed
+        return bare_rows(replace(self._parsed, columns=cells), self.layout)
 
     def lines(self) -> list[int]:
         """The line that each row of `cells` starts on."""
@@ -94,18 +89,15 @@ class Batch:
             if parsed := parse_numbers(self._regular, self.layout, plain):
                 return parsed
             plain.give_up()
-        parsed = parse_text(self._regular, self.layout)
-        if parsed and self.is_last and len(parsed.columns[0]):
-            return None if is_blank([column[-1].as_py() for column in parsed.columns]) else parsed
-        return parsed
+        return parse_text(self._regular, self.layout)
 
     def _parse_with_odd_rows(self) -> tuple[Parsed, dict[int, list[str]]]:
         """Python reads the rows that look odd. Returns also those that stop short, by line."""
         layout, text = self.layout, self._regular
 
         def parse(runs: list[Run]) -> tuple[Parsed | None, list[list[Record]]]:
-            self._parsed_text = with_rows(text, runs, rows := self._rows(runs), layout)
-            return parse_evened(self._parsed_text, layout), rows
+            rows = self._rows(runs)
+            return parse_evened(with_rows(text, runs, rows, layout), layout), rows
 
         parsed, rows = None, list[list[Record]]()
         # Only a reading of all the rows can name the first that is broken.
@@ -153,7 +145,7 @@ class Batch:
 
 def skipped_warnings(skipped: dict[int, str]) -> list[str]:
     warnings = []
-    for reason in dict.fromkeys(skipped.values()):
+    for reason in dict.fromkeys(skipped[line] for line in sorted(skipped)):
         first, *others = sorted(line for line, why in skipped.items() if why == reason)
         more = f" and {counted(len(others), 'other')}" if others else ""
         warnings.append(

@@ -24,7 +24,8 @@ Record = tuple[int, list[str]]
 
 _QUOTED = r'"(?:[^"]|"")*"'
 _QUOTED_ON_ONE_LINE = r'"(?:[^"\r\n]|"")*"'
-_FENCE = re.compile(r"```\w*")
+# A blank cell may hold the code fence that comes along when a table is copied from a page.
+SPACES, FENCE = " \t\r\n\xa0\x1a", "```[A-Za-z0-9]*"
 
 
 def _replace(text: bytes, pattern: str, replacement: str) -> bytes:
@@ -40,9 +41,9 @@ def whole_lines(text: bytes) -> int:
 
 
 def is_blank(cells: list[str]) -> bool:
-    """An empty row, or the code fence that comes along when a table is copied from a page."""
-    text = "".join(cells).strip(" \t\r\n\xa0\x1a")
-    return not text or bool(_FENCE.fullmatch(text))
+    if "`" not in (text := "".join(cells)):
+        return not text.strip(SPACES)
+    return all(re.fullmatch(f"({FENCE})?", cell.strip(SPACES)) for cell in cells)
 
 
 @dataclass(frozen=True)

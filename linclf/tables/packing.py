@@ -8,6 +8,8 @@ import numpy as np
 from linclf.arrays import Floats
 
 _SPARE = 1.1
+# The start of a compressed file can promise far more rows than the rest has.
+_MOST_GROWTH = 64
 
 
 class PackedColumn:
@@ -23,7 +25,8 @@ class PackedColumn:
         """`expected_rows` is a guess at the column's final length."""
         rows = slice(self._count, self._count + len(values))
         if rows.stop > len(self._room):
-            larger = np.empty(max(rows.stop, int(_SPARE * expected_rows), 2 * self._count))
+            guess = int(min(_SPARE * expected_rows, _MOST_GROWTH * rows.stop))
+            larger = np.empty(max(rows.stop, guess, 2 * self._count))
             larger[: self._count] = self.values
             self._room = larger
         self._room[rows], self._count = values, rows.stop

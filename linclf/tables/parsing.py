@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from linclf.arrays import Mask, spans
-from linclf.tables.casting import COMMON_BLANKS, WHOLE_DIGITS
-from linclf.tables.dialect import is_blank
+from linclf.tables.casting import COMMON_BLANKS, WHOLE_DIGITS, holds
+from linclf.tables.dialect import FENCE, SPACES, is_blank
 from linclf.tables.layout import Layout
 from linclf.tables.profile import DecimalMark
 
@@ -36,6 +36,7 @@ class PlainNumbers:
 @dataclass(frozen=True)
 class Parsed:
     columns: list[pa.Array]
+    text: bytes  # that Arrow was given
     is_kept: Mask | None  # of the rows that were parsed, if any was blank
 
 
@@ -96,13 +97,13 @@ def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions, size: in
     except pa.ArrowInvalid:
         return None
     if not len(table):
-        return Parsed([pa.array([], pa.string())] * count, None)
+        return Parsed([pa.array([], pa.string())] * count, text, None)
     record = table.combine_chunks().to_batches()[0]
     if any(pc.max(pc.binary_length(column)).as_py() for column in record.columns[count:]):
         return None
     if (is_kept := _filled_rows(record)) is not None:
         record = record.filter(is_kept)
-    return Parsed(record.columns[:count], is_kept)
+    return Parsed(record.columns[:count], text, is_kept)
 
 
 def _filled_rows(record: pa.RecordBatch) -> Mask | None:
@@ -110,17 +111,23 @@ def _filled_rows(record: pa.RecordBatch) -> Mask | None:
     blank = None
     for column in record.columns:
         cells = column if blank is None else column.take(blank)
-        is_empty = (
-            pc.equal(pc.utf8_trim(cells, " \t\r\n\xa0\x1a"), "")
-            if pa.types.is_string(cells.type)
-            else cells.is_null()
-        )
+        is_empty = _are_blank(cells)
         blank = pc.indices_nonzero(is_empty) if blank is None else blank.filter(is_empty)
         if not len(blank):
             return None
     is_filled = np.ones(len(record), bool)
     is_filled[np.asarray(blank)] = False
     return is_filled
+
+
+def _are_blank(cells: pa.Array) -> pa.Array:
+    """By the rule of `is_blank`."""
+    if not pa.types.is_string(cells.type):
+        return cells.is_null()
+    trimmed = pc.utf8_trim(cells, SPACES)
+    if holds(cells, b"`"):
+        return pc.match_substring_regex(trimmed, f"^({FENCE})?$")
+    return pc.equal(trimmed, "")
 
 
 def _unless_header(parsed: Parsed | None, layout: Layout) -> Parsed | None:

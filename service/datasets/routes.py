@@ -8,13 +8,14 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from linclf.errors import InputError
+from linclf.naming import checked_name, name_from_file
 from linclf.tables.formats.containers import is_gzip, is_plain_text, starts_with
 from linclf.tables.profile import Profile, ReadOptions, column_ref
 from service.context import App, Context
 from service.datasets.schemas import Dataset, DatasetSummary, Reading
 from service.datasets.store import describe
 from service.embedded import want_worker
-from service.names import Name, checked_name, name_from_file
+from service.names import Name
 from service.web import parameters
 from service.web.bodies import JsonRoute
 from service.web.files import process_file

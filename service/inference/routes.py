@@ -12,12 +12,12 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import ValidationError
 
 from linclf.monitoring.drift import judge, table_sampler
+from linclf.naming import checked_name
 from service.context import App, Context, context_of
 from service.inference.predict import answer
 from service.inference.rows import may_be_matrix, read_rows
 from service.inference.schemas import Prediction, PredictOptions, Rows, ScoringOptions
 from service.models.cache import Served
-from service.names import checked_name
 from service.training.examples import FLOWER, examples
 from service.web import parameters
 from service.web.bodies import memory_for_body, read_body

@@ -8,9 +8,9 @@ import numpy as np
 from linclf.errors import InputError
 from linclf.model import npz
 from linclf.model.model import Model
+from linclf.naming import name_from_file
 from service.logs import log
 from service.models.store import ModelStore, Placing
-from service.names import name_from_file
 from service.problems import Refusal
 from service.settings import StartError
 

@@ -15,8 +15,7 @@ from typing import Any, Literal
 
 from fastapi import Response
 
-from linclf.limits import MIB
-from service.budget import Budget
+from service.budget import HELPER_BYTES, Budget
 from service.problems import Refusal
 from service.processes import run_in_background
 
@@ -24,8 +23,6 @@ ImageFormat = Literal["png", "svg"]
 MEDIA_TYPES: dict[ImageFormat, str] = {"png": "image/png", "svg": "image/svg+xml"}
 
 _IDLE_SECONDS, _WATCH_SECONDS = 600, 0.1
-# With matplotlib and ONNX loaded, and a picture under way.
-_BYTES = 150 * MIB
 
 
 class Helper:
@@ -66,7 +63,7 @@ class Helper:
         async with self._starting_or_stopping:
             if not self._watch:
                 memory = AsyncExitStack()
-                await memory.enter_async_context(self._budget.reserved(_BYTES))
+                await memory.enter_async_context(self._budget.reserved(HELPER_BYTES))
                 self._watch = asyncio.create_task(self._stop_when_unwanted(memory))
             self._callers += 1
         try:
@@ -87,6 +84,7 @@ class Helper:
                 while self._callers:
                     await asyncio.sleep(_WATCH_SECONDS)
                 await asyncio.to_thread(self.stop)
+            # Whoever waited for the memory gets it first.
             await asyncio.sleep(_WATCH_SECONDS)
 
 

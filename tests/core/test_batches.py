@@ -34,7 +34,7 @@ NOTES = [
     "plain", "", '"a,b"', '"a\nb"', '"a\n\nb"', '"a\r\nb"', '"say ""hi"""', '""', '5" pipe',
     '"a"b', ' "a,b"', '"a" ', "a\tb", "=1+1", '"@home"', "é",
 ]  # fmt: skip
-ODD_LINES = ["", ",,,,", ",,", " ", ",NA,NA,,", '"",,,"\n",', "a,b,c,note,y"]
+ODD_LINES = ["", ",,,,", ",,", " ", ",NA,NA,,", '"",,,"\n",', "a,b,c,note,y", "```csv,,,,"]
 
 
 def rows(seed=0):
@@ -185,6 +185,13 @@ def test_a_few_odd_rows_leave_the_table_as_it_was(model, endings, note, end):
         assert found.profile.warnings[0].startswith(f"Skipped line {line:,} ")
 
 
+@pytest.mark.parametrize("ending", [[], [["(1300 rows)"]]])
+def test_a_code_fence_of_the_tables_width_is_no_row(ending):
+    cells = rows()
+    fenced = [*cells[:300], ["```", "", "", "", ""], *cells[300:], *ending]
+    assert table(saved(fenced)).to_frame().equals(table(saved(cells)).to_frame())
+
+
 def test_python_reads_only_the_odd_rows():
     cells = rows()
     cells[300][3], cells[500], cells[700][-1] = '"a,\nb"', HEADER, "no,"
@@ -194,7 +201,7 @@ def test_python_reads_only_the_odd_rows():
     assert found == [(",".join(cells[at]) + "\n", at + 1) for at in (500, 700)]
 
 
-@pytest.mark.parametrize("expected_rows", [0, 500, 10_000])
+@pytest.mark.parametrize("expected_rows", [0, 500, 10_000, 1e15])
 def test_a_packed_column_is_whole_however_wrong_the_guess(expected_rows):
     column, values = PackedColumn(), np.arange(1_000.0)
     for piece in np.split(values, [0, 1, 300, 310, 900]):

@@ -167,3 +167,10 @@ def test_a_sheet_with_a_far_cell_cannot_take_the_process_down(cell, code):
     with pytest.raises(linclf.InputError, match="Save the table as CSV") as refusal:
         read_file(io.BytesIO(saved(book.save)), ReadOptions(), Limits(memory_bytes=200 << 20))
     assert refusal.value.code == code
+
+
+def test_a_typed_files_unseen_category_is_named_as_a_csv_would_have_it():
+    frame = pd.DataFrame({"size": [1.0, 2.0] * 20, "y": ["a", "b"] * 20})
+    model = linclf.train(frame, linclf.Recipe(target="y", categorical=["size"]))
+    content = pd.DataFrame({"size": [7.0]}).to_parquet()
+    assert "such as '7'," in score_file(model, io.BytesIO(content), io.BytesIO()).warnings[0]

@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import io
 import socket
@@ -7,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from service.budget import HELPER_BYTES, Budget
+from service.settings import Settings
 from tests.support.server import Server, eventually, ok, refused
 from tests.support.tables import customers
 
@@ -157,3 +160,13 @@ def test_the_process_that_draws_gives_its_memory_up_for_an_upload(servers):
             assert draws()
     assert upload.result()["rows"] == 300_000
     assert draws() and helpers().isdisjoint(first)
+
+
+def test_with_two_gigabytes_the_largest_task_leaves_room_to_draw():
+    budget = Budget(Settings(memory_bytes=2 << 30), "api")
+
+    async def reserve_both():
+        async with asyncio.timeout(5), budget.reserved(1e12), budget.reserved(HELPER_BYTES):
+            return budget.was_short_since(0)
+
+    assert not asyncio.run(reserve_both())
