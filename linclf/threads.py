@@ -91,6 +91,13 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> l
     return [results[at] for at in range(len(items))]
 
 
+def meanwhile(work: Callable[[], Result], cells: int) -> Callable[[], Result]:
+    """Starts `work` on another core if its size repays that. The answer gives its result."""
+    if cells < WORTH_THREADS or free_cores() == 1:
+        return work
+    return _helpers().submit(work).result
+
+
 @cache
 def _helpers() -> ThreadPoolExecutor:
     """Kept, because a solver hands out work every millisecond."""

@@ -53,8 +53,8 @@ class Evidence:
 
     def _compare(self, cell: str, below: Iterator[str]) -> None:
         column = list(islice(below, 30))
-        present = [x for x in column if key(x) not in MISSING_AMONG_NUMBERS]
-        measured = [x for x in present if _is_measurement(x)]
+        measured = list(filter(_is_measurement, column))
+        present = [x for x in column if x in measured or key(x) not in MISSING_AMONG_NUMBERS]
         if key(cell) in MISSING_AMONG_NUMBERS or not present:
             return
         if len(measured) < 0.5 * len(present):

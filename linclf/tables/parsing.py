@@ -76,6 +76,7 @@ def parse_numbers(text: bytes, layout: Layout, plain: PlainNumbers) -> Parsed | 
 def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions, size: int) -> Parsed | None:
     separator, count = layout.dialect.separator, len(layout.names)
     converting.default_column_type, converting.check_utf8 = pa.string(), False
+    has_quotes = b'"' in text
 
     def skip_if_blank(row: csv.InvalidRow) -> str:
         return "skip" if is_blank(row.text.split(separator)) else "error"
@@ -90,7 +91,10 @@ def _parse(text: bytes, layout: Layout, converting: csv.ConvertOptions, size: in
                 column_names=[str(at) for at in range(layout.width)],
             ),
             csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+                delimiter=separator,
+                quote_char=has_quotes and '"',
+                newlines_in_values=has_quotes,
+                invalid_row_handler=skip_if_blank,
             ),
             converting,
         )

@@ -15,6 +15,7 @@ from linclf.model.report import Metrics, Training
 from linclf.monitoring.references import with_reference
 from linclf.tables.reader import as_table
 from linclf.terms.scorer import Scorer
+from linclf.threads import meanwhile
 from linclf.workflows.doubts import flattering_split_warnings, table_warnings
 from linclf.workflows.examples import Examples, gather
 from linclf.workflows.held_out import part_of
@@ -75,6 +76,9 @@ def train_on(
     split = Split(examples, *examples.divider.hold_out(settings.validation_fraction, settings.seed))
     fitted, points = split.fit(trial, progress, watch=True), list[Floats]()
     run, encoder = fitted.run, fitted.encoder
+    rows = split.rows(split.kept, encoder)
+    # The metrics take one core only.
+    row_hashes = meanwhile(lambda: hash_rows(encoder, rows), len(rows) * len(encoder.inputs))
 
     def judge(part: int, truth: Ints, scores: Floats) -> Metrics:
         points.extend(sketch(part, truth, scores))
@@ -114,7 +118,6 @@ def train_on(
         automatic_learning_rate=settings.learning_rate == "auto",
         **outcome(run, settings),
     )
-    rows = split.rows(split.kept, encoder)
     shown = shown_rows(rows, len(encoder.inputs))
     description = Description(
         training=training,
@@ -129,7 +132,7 @@ def train_on(
         np.array(run.costs),
         np.array(run.validation_costs),
         sample=sample_of(rows, labels, training, encoder),
-        fingerprints=Fingerprints.of(hash_rows(encoder, rows)),
+        fingerprints=Fingerprints.of(row_hashes()),
         score_sketch=stacked(points),
     )
     if is_sample and model.reads_text:
