@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from linclf.tables.casting import holds
 from linclf.tables.layout import Layout
-from linclf.tables.marks import outside, positions_of, strict_quotes
+from linclf.tables.marks import between, has_lone_return, outside, positions_of, strict_quotes
 from linclf.tables.parsing import Parsed
 from linclf.tables.profile import WHITESPACE
 
@@ -23,14 +23,13 @@ def bare_rows(parsed: Parsed, layout: Layout) -> pa.Array | None:
         return None
     if b"\r" in text:
         is_in_cell = any(holds(column, b"\r") for column in parsed.columns)
-        if is_in_cell or strict_quotes(text, delimiter) is None:
+        if is_in_cell or has_lone_return(text):
             return None
         text = text.replace(b"\r", b"")
     if (quotes := strict_quotes(text, delimiter)) is None:
         return None
     ends = outside(quotes, positions_of("\n", text))
-    offsets = pa.py_buffer(np.append(0, ends).astype(np.int32))
-    rows = pa.Array.from_buffers(pa.string(), len(ends), [None, offsets, pa.py_buffer(text)])
+    rows = between(np.append(0, ends), text)
     if (is_empty := np.diff(ends, prepend=-1) == 1).any():
         rows = rows.filter(~is_empty)
     if parsed.is_kept is not None and len(parsed.is_kept) == len(rows):

@@ -7,12 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.arrays import Floats, Ints
-from linclf.tables.numbers import LARGEST, PLAIN, UNREADABLE, parse_number
+from linclf.tables.numbers import LARGEST, PLAIN, UNREADABLE, WHOLE_DIGITS, parse_number
 from linclf.tables.profile import DecimalMark
 
 COMMON_BLANKS = ["", "NA", "?", "N/A", "n/a", "null", "NULL", "None"]
-# From here on, a whole number has more digits than a float keeps.
-WHOLE_DIGITS = 1e15
 _BLANKS = pa.array(COMMON_BLANKS)
 _NO_TEXT = pa.scalar(None, pa.string())
 

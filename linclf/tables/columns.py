@@ -8,6 +8,7 @@ import numpy as np
 
 from linclf.arrays import Floats, Ints
 from linclf.errors import InputError
+from linclf.tables.numbers import WHOLE_DIGITS
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def from_arrow(array: Any) -> ColumnData:
 def fits_floats(values: Any) -> bool:
     """Whether an array or a pandas column is numbers, with no more digits than a float keeps."""
     kind = values.dtype.kind
-    return bool(kind == "f" or (kind in "iu" and not (abs(values) > 1e15).any()))
+    return bool(kind == "f" or (kind in "iu" and not (abs(values) > WHOLE_DIGITS).any()))
 
 
 def from_frame(frame: Any, positions: Sequence[int]) -> list[ColumnData]:

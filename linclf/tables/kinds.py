@@ -20,6 +20,7 @@ from linclf.tables.keys import exact_key, key, tidy
 from linclf.tables.numbers import (
     QUALIFIED,
     UNREADABLE,
+    WHOLE_DIGITS,
     is_number,
     is_percentage,
     marker_numbers,
@@ -117,7 +118,9 @@ class Cells:
             # One odd cell makes no code, and a padded measurement does not recur.
             is_usual = (count > 1 or rows < 10) and (20 * count > rows or len(widths) == 1)
             is_whole = not (numbers[present] % 1).any()
-            if (is_usual and (is_whole or recur)) or (is_whole and numbers[padded].max() >= 1e15):
+            if (is_usual and (is_whole or recur)) or (
+                is_whole and numbers[padded].max() >= WHOLE_DIGITS
+            ):
                 return True
         if self.is_typed_text and all(x.isdecimal() for x in self._probe if x):
             widths = {len(x) for x in self._probe if x}

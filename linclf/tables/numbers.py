@@ -10,6 +10,8 @@ from linclf.tables.profile import DecimalMark
 
 # Beyond this, sums of squares overflow.
 LARGEST = 1e100
+# From here on, a whole number has more digits than a float keeps.
+WHOLE_DIGITS = 1e15
 # What a cell reads as when it is neither a number nor missing.
 UNREADABLE = math.inf
 

@@ -5,12 +5,11 @@ import io
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from linclf.tables.dialect import BLANK_BYTES, Record
 from linclf.tables.layout import Layout
-from linclf.tables.marks import outside, positions_of, strict_quotes
+from linclf.tables.marks import between, outside, positions_of, strict_quotes
 
 # Totals and counts stand among so many rows at a file's end, with the empty ones between them.
 _LAST_ROWS = 50
@@ -40,9 +39,7 @@ def odd_runs(text: bytes, layout: Layout, is_last: bool) -> list[Run]:
     if header := layout.repeatable_header:
         # A quote in a name is doubled in the text.
         name = max('"'.join(header).split('"'), key=len)
-        buffers = [None, pa.py_buffer(bounds.astype(np.int32)), pa.py_buffer(text)]
-        rows = pa.Array.from_buffers(pa.string(), len(cells), buffers)
-        is_odd |= pc.match_substring(rows, name).to_numpy(zero_copy_only=False)
+        is_odd |= pc.match_substring(between(bounds, text), name).to_numpy(zero_copy_only=False)
     if is_last:
         filled = np.searchsorted(bounds, len(text.rstrip(BLANK_BYTES)))
         is_odd[max(filled - _LAST_ROWS, 0) :] = True

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from linclf.arrays import Mask, spans
-from linclf.tables.casting import COMMON_BLANKS, WHOLE_DIGITS, holds
+from linclf.tables.casting import COMMON_BLANKS, holds
 from linclf.tables.dialect import FENCE, SPACES, is_blank
 from linclf.tables.layout import Layout
+from linclf.tables.numbers import WHOLE_DIGITS
 from linclf.tables.profile import DecimalMark
 
 # Arrow walks down each column of a block, which is much quicker if that fits the cache.

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from linclf.arrays import Ints, seeded_rows
 from linclf.tables.columns import ColumnData, from_arrow
+from linclf.tables.numbers import WHOLE_DIGITS
 from linclf.tables.profile import Format, Profile
 from linclf.tables.typed import Column
 
@@ -108,7 +109,7 @@ class Table:
                 array = array.dictionary_decode()
             elif ((values := array.to_numpy()) == values.round()).all() and np.abs(
                 values
-            ).max() < 1e15:
+            ).max() < WHOLE_DIGITS:
                 array = array.cast(pa.int64())
             columns.append(array)
         frame: pd.DataFrame = pa.table(columns, names=self.data.schema.names).to_pandas()
@@ -123,7 +124,7 @@ def _shown(cell: float | str | None) -> float | int | str | None:
             None
             if np.isnan(cell)
             else int(cell)
-            if cell.is_integer() and abs(cell) < 1e15
+            if cell.is_integer() and abs(cell) < WHOLE_DIGITS
             else cell
         )
     return cell if cell is None or len(cell) <= 200 else cell[:200] + "…"

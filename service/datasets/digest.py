@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from typing import IO, Any
 
 from linclf.arrays import spans
@@ -22,7 +23,7 @@ def file_digest(file: Any) -> str:
 def digest_meanwhile(file: IO[bytes]) -> Iterator[Callable[[], str]]:
     """Hashes a large file on a thread, and leaves its position to the block."""
     if (size := file.seek(0, 2)) <= _PIECE:
-        yield lambda: file_digest(file)
+        yield cache(lambda: file_digest(file))
         return
     is_unwanted = threading.Event()
 

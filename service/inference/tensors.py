@@ -14,6 +14,7 @@ from simdjson import Array
 
 from linclf.arrays import Floats
 from linclf.errors import InputError, quoted
+from linclf.tables.numbers import WHOLE_DIGITS
 from service.inference import large_json
 from service.web.bodies import check_depth
 from service.web.errors import invalid_request
@@ -119,7 +120,7 @@ def _take_numbers(text: bytes) -> tuple[bytes, dict[int, Floats]]:
                 data = tensor["data"]
                 width = tensor["shape"][1] if type(data[0]) is Array else None
                 flat = large_json.flat_numbers(data, width)
-                if "INT" in tensor["datatype"] and np.abs(flat).max() >= 1e15:
+                if "INT" in tensor["datatype"] and np.abs(flat).max() >= WHOLE_DIGITS:
                     raise ValueError("a float would round these codes")
                 numbers[at] = flat
                 lists += 1 if width is None else 1 + len(data)

@@ -17,6 +17,7 @@ from linclf.tables.dialect import Dialect
 from linclf.tables.formats.containers import starts_with, too_large
 from linclf.tables.layout import Layout, check_width
 from linclf.tables.names import column_names
+from linclf.tables.numbers import WHOLE_DIGITS
 from linclf.tables.profile import FileOptions, FileType, Format
 
 _BATCH_CELLS, _BATCH_BYTES, _LEAST_ROWS = 400_000, 4 << 20, 256
@@ -173,7 +174,7 @@ def _cells(name: str, array: pa.Array) -> pa.Array:
     if pa.types.is_float64(kind := array.type):
         return array
     if pa.types.is_integer(kind):
-        is_exact = not (np.abs(array.fill_null(0).to_numpy(), dtype=float) >= 1e15).any()
+        is_exact = not (np.abs(array.fill_null(0).to_numpy(), dtype=float) >= WHOLE_DIGITS).any()
         return array if is_exact else as_text(array)
     if pa.types.is_boolean(kind):
         return as_text(pc.if_else(array, "True", "False"))
