@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -20,11 +21,11 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: .venv/.dev
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dev $(ARGS) pyproject.toml -o constraints.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) \
+		--no-header --no-annotate --extra dev $(ARGS) pyproject.toml -o constraints.txt
 
 $(BIN)/python:
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "linclf needs Python 3.11 or newer. Try: make PYTHON=python3.11")'
+	@command -v $(PYTHON) >/dev/null || { echo "linclf needs Python $(PYTHON_VERSION). Install it, or name it with PYTHON=."; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/.serve: pyproject.toml constraints.txt | $(BIN)/python

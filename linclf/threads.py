@@ -4,13 +4,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 # Below this many cells, starting threads costs more than it saves.
 WORTH_THREADS = 500_000
@@ -37,26 +34,24 @@ def free_cores() -> int:
     return 1 if getattr(_thread, "is_helper", False) else cpu_count()
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_order[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Like `map` on threads, but reads only a few items ahead, so memory stays bounded."""
     cores = free_cores()
     if cores == 1:
         yield from map(work, items)
         return
     pool = _pool(cores)
-    started: deque[Future[Result]] = deque()
     try:
-        for item in items:
-            started.append(pool.submit(work, item))
-            if len(started) > cores:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+        yield from pool.map(work, items, buffersize=cores)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> list[Result]:
+def each[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], cells: int
+) -> list[Result]:
     """`work` on every item, on threads if the job's size in `cells` repays them."""
     if cells < WORTH_THREADS or len(items) == 1 or free_cores() == 1:
         return [work(item) for item in items]
@@ -91,7 +86,7 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], cells: int) -> l
     return [results[at] for at in range(len(items))]
 
 
-def meanwhile(work: Callable[[], Result], cells: int) -> Callable[[], Result]:
+def meanwhile[Result](work: Callable[[], Result], cells: int) -> Callable[[], Result]:
     """Starts `work` on another core if its size repays that. The answer gives its result."""
     if cells < WORTH_THREADS or free_cores() == 1:
         return work
@@ -112,7 +107,9 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_helpers.cache_clear)
 
 
-def each_column(work: Callable[[Item], Result], columns: Sequence[Item], rows: int) -> list[Result]:
+def each_column[Item, Result](
+    work: Callable[[Item], Result], columns: Sequence[Item], rows: int
+) -> list[Result]:
     """On short columns the work is mostly Python's, which threads cannot share."""
     return each(work, columns, rows * len(columns) if rows > _WORTH_THREADS_ROWS else 0)
 

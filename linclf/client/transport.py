@@ -20,7 +20,7 @@ class ApiError(LinclfError):
         return int(self.facts["status"])
 
     @classmethod
-    def of(cls, problem: dict[str, Any]) -> "ApiError":
+    def of(cls, problem: dict[str, Any]) -> ApiError:
         return cls(**problem)
 
 

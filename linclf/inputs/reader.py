@@ -77,9 +77,10 @@ class Reader:
                 read = np.fromiter(map(getitem, cycle(self._remembered), rest), np.float64)
                 matrix = np.concatenate([matrix, read.reshape(len(rows), -1)], axis=1)
                 matrix = matrix.take(self._in_order, axis=1)
-        except (TypeError, OverflowError):
+        except TypeError, OverflowError:
             # A list in place of a cell, or a whole number past any float, for its input to refuse.
-            matrix = np.array([list(map(_read, self.inputs, row)) for row in rows], np.float64)
+            by_row = [list(map(_read, self.inputs, row, strict=False)) for row in rows]
+            matrix = np.array(by_row, np.float64)
         values = self._checked(self._unmarked(matrix), lambda row, at: rows[row][at], place)
         if self._texts:
             texts = ([self.inputs[at].text(row[at]) for row in rows] for at in self._texts)

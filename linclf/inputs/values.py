@@ -62,7 +62,7 @@ class Values:
     def __len__(self) -> int:
         return len(self.matrix)
 
-    def __getitem__(self, rows: slice | Ints) -> "Values":
+    def __getitem__(self, rows: slice | Ints) -> Values:
         return Values(self.matrix[rows], (), self.may_have_gaps, _picked(self.texts, rows))
 
     def text(self, at: int) -> Texts:
@@ -70,7 +70,7 @@ class Values:
         return self.texts[at] if at in self.texts else np.full(len(self), "", object)
 
     @classmethod
-    def joined(cls, parts: Sequence["Values"]) -> Self:
+    def joined(cls, parts: Sequence[Values]) -> Self:
         notices = added_up(notice for part in parts for notice in part.notices)
         texts = {at: np.concatenate([part.texts[at] for part in parts]) for at in parts[0].texts}
         return cls(np.concatenate([part.matrix for part in parts]), notices, texts=texts)

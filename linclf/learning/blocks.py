@@ -121,7 +121,7 @@ class Sparse:
     def part_scores(self, weights: Floats) -> Floats:
         return self.scores(weights)[:, None]
 
-    def sparse(self) -> "Sparse":
+    def sparse(self) -> Sparse:
         return self
 
 

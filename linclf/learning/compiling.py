@@ -27,7 +27,7 @@ def compiled(signature: tuple[Any, ...]) -> Callable[[Callable[..., Any]], Any]:
             try:
                 FunctionCache(function).flush()
                 return njit(signature, cache=True, **_OPTIONS)(function)
-            except (RuntimeError, OSError):
+            except RuntimeError, OSError:
                 return njit(signature, **_OPTIONS)(function)
 
     return decorate

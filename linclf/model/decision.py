@@ -16,7 +16,7 @@ class Decision(Document):
         description="For two classes: the probability, or else the score, at which the second wins",
     )
 
-    def at(self, threshold: float | None, classes: int) -> "Decision":
+    def at(self, threshold: float | None, classes: int) -> Decision:
         """With a caller's threshold in place of its own."""
         if threshold is None:
             return self

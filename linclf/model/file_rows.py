@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -33,9 +33,6 @@ from linclf.tables.profile import FileOptions
 from linclf.tables.reader import no_rows
 from linclf.threads import in_order
 
-Result = TypeVar("Result")
-
-
 # A batch is cut so that its scores are no more than this.
 _STRETCH_SCORES = 250_000
 
@@ -53,11 +50,11 @@ class Stretch:
     def __len__(self) -> int:
         return len(self.cells[0])
 
-    def cut(self, rows: slice) -> "Stretch":
+    def cut(self, rows: slice) -> Stretch:
         record = None if self.record is None else self.record[rows]
         return replace(self.picked(np.arange(rows.start, rows.stop)), record=record)
 
-    def picked(self, rows: Ints) -> "Stretch":
+    def picked(self, rows: Ints) -> Stretch:
         # Copies, since a slice would share its buffers, which are searched whole.
         def of(columns: list[pa.Array]) -> list[pa.Array]:
             return [column.take(positions) for column in columns]
@@ -113,7 +110,7 @@ class FileRows:
         self._empty_rows, self._is_lenient, self.unreadable_cells = 0, is_lenient, list[int]()
         self._most_rows = _STRETCH_SCORES // neuron_count(len(description.training.classes))
 
-    def each_stretch(self, work: Callable[[Stretch], Result]) -> Iterator[Result]:
+    def each_stretch[Result](self, work: Callable[[Stretch], Result]) -> Iterator[Result]:
         """`work` on all the rows, side by side and in order."""
 
         def run(batch: AnyBatch) -> tuple[list[Result], Stretch, AnyBatch, int]:
@@ -196,7 +193,7 @@ class FileRows:
         names = names or next((x for x in self._layouts if len(x) == len(cells)), [])
         try:
             picked = [cells[at] for at in locate(self._reader.names, names, "")]
-        except (InputError, IndexError):
+        except InputError, IndexError:
             return False
         # Any cell is a text, so texts prove nothing.
         pairs = zip(self._reader.inputs, picked, strict=True)

@@ -47,7 +47,7 @@ def hash_rows(encoder: Encoder, rows: Rows) -> Hashes:
         bits ^= bits >> 32
         bits *= factors
         bits ^= bits >> 29
-        hashes: Hashes = bits.sum(axis=1) * _MULTIPLIER
+        hashes: Hashes = bits.sum(axis=1, dtype=np.uint64) * _MULTIPLIER
         return hashes
 
     return np.concatenate(encoder.in_stretches(rows, hash_stretch))

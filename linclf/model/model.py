@@ -29,7 +29,7 @@ _PLOTTED_ROWS = 1_000
 
 @dataclass(slots=True)
 class Prediction:
-    model: "Model"
+    model: Model
     values: Values
     scores: Floats  # (rows, neurons)
     chosen: Ints  # positions among the model's classes
@@ -101,7 +101,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, tuple(getattr(self, each.name) for each in fields(self))
 
-    def with_training(self, **changes: Any) -> "Model":
+    def with_training(self, **changes: Any) -> Model:
         training = self.training.model_copy(update=changes)
         return replace(self, description=self.description.model_copy(update={"training": training}))
 

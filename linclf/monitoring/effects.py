@@ -27,7 +27,7 @@ class Effects:
     inputs: Ints  # of each bin
 
     @classmethod
-    def of(cls, model: Model) -> "Effects":
+    def of(cls, model: Model) -> Effects:
         if model not in _by_model:
             _by_model[model] = cls._compute(model)
         return _by_model[model]

@@ -21,11 +21,11 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice | Ints) -> "Coded":
+    def __getitem__(self, rows: slice | Ints) -> Coded:
         return Coded(self.codes[rows], self.values)
 
     @classmethod
-    def joined(cls, parts: Sequence["Coded"]) -> "Coded":
+    def joined(cls, parts: Sequence[Coded]) -> Coded:
         positions: dict[Any, int] = {}
         codes = [
             np.array([positions.setdefault(x, len(positions)) for x in part.values])[part.codes]

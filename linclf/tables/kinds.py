@@ -172,7 +172,7 @@ class Cells:
     def _units(self) -> Counter[str]:
         return Counter(found[1] for value in self._probe if (found := _WITH_UNIT.fullmatch(value)))
 
-    def _without(self, unit: str) -> "Cells":
+    def _without(self, unit: str) -> Cells:
         stripped = [without_unit(value, unit) for value in self.values.to_pylist()]
         return replace(self, values=pa.array(stripped, pa.string()))
 

@@ -45,7 +45,8 @@ def odd_runs(text: bytes, layout: Layout, is_last: bool) -> list[Run]:
         is_odd[max(filled - _LAST_ROWS, 0) :] = True
     edges = bounds[np.flatnonzero(np.diff(is_odd, prepend=False, append=False))]
     starts, stops = edges[::2], edges[1::2]
-    return list(map(Run, starts.tolist(), stops.tolist(), np.searchsorted(feeds, starts).tolist()))
+    lines_before = np.searchsorted(feeds, starts)
+    return list(map(Run, starts.tolist(), stops.tolist(), lines_before.tolist(), strict=True))
 
 
 def with_rows(text: bytes, runs: list[Run], rows: list[list[Record]], layout: Layout) -> bytes:

@@ -110,7 +110,7 @@ class FileOptions(BaseModel):
                 word in name for word in ("escape", "idna", "punycode")
             ):
                 return name
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             pass
         raise ValueError("use an encoding such as utf-8, utf-16, cp1252, gbk or big5")
 

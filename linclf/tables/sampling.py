@@ -6,7 +6,7 @@ class or category is lost. Statistics of all the rows are merged as they pass.
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from linclf.tables.profile import ColumnProfile, ValueCount
 from linclf.tables.typed import Column, commonest
 
 # One batch of one column: numbers, a dictionary of text, or None if not plain numbers after all.
-Piece: TypeAlias = Floats | pa.DictionaryArray | None
+type Piece = Floats | pa.DictionaryArray | None
 # Stands for numbers that are in their packed column, as all are until a row is dropped.
 _PACKED: Floats = np.empty(0)
 

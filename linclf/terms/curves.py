@@ -82,7 +82,7 @@ class Curves(Term):
             rise = graph.apply("MatMul", passed, np.diff(own[1:], axis=0))
             return graph.apply("Add", rise, graph.apply("Where", is_missing, own[0], own[1]))
 
-        return total(graph, map(score, self.curves, self._offsets))
+        return total(graph, map(score, self.curves, self._offsets, strict=False))
 
     def fits(self, variables: Sequence[Variable]) -> bool:
         return all(len(curve.knots) > 1 for curve in self.curves)

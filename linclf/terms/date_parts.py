@@ -52,7 +52,7 @@ class DatePart(Document):
         days = apply("Floor", apply("Div", seconds, DAY))
         return apply("Floor", remainder(apply("Add", days, shift), period))
 
-    def named(self, names: list[str]) -> "NamedPart":
+    def named(self, names: list[str]) -> NamedPart:
         first, last = names[self.inputs[0]], names[self.inputs[-1]]
         name = f"days from {last} to {first}" if self.part == "gap" else f"{first} ({self.part})"
         return NamedPart(name, self.part)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -20,8 +20,6 @@ from linclf.terms.base import Variable, WeightName, WeightTable
 from linclf.terms.date_parts import DatePart
 from linclf.terms.kinds import AnyTerm
 from linclf.threads import each
-
-Result = TypeVar("Result")
 
 # Rows go through in stretches that stay in the processor's cache.
 _STRETCH_CELLS = 120_000
@@ -109,7 +107,7 @@ class Encoder(Document):
         values = self.with_date_parts(values) if self.date_parts else values
         return [term.encode(values) for term in self.terms]
 
-    def in_stretches(
+    def in_stretches[Result](
         self, rows: Rows, work: Callable[[Values, slice], Result], neurons: int = 1
     ) -> list[Result]:
         """`work` on each stretch of the rows, side by side if there are many."""

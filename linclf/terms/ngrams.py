@@ -35,7 +35,7 @@ def in_batches(texts: Texts) -> Iterator[slice]:
         return
     batches = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() // _BATCH_CHARACTERS
     ends = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(texts)]
-    yield from map(slice, ends, ends[1:])
+    yield from map(slice, ends, ends[1:], strict=False)
 
 
 class NGrams(Term):

@@ -103,7 +103,7 @@ class Pairs(Term):
             cell = graph.apply("Add", graph.apply("Mul", bins[pair[0]], columns), bins[pair[1]])
             return graph.apply("Gather", weights[at : at + rows * columns], cell, axis=0)
 
-        return total(graph, map(score, self.pairs, self._offsets))
+        return total(graph, map(score, self.pairs, self._offsets, strict=False))
 
     def fits(self, variables: Sequence[Variable]) -> bool:
         return {side for pair in self.pairs for side in pair} == set(range(len(self.axes)))

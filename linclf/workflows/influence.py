@@ -19,7 +19,7 @@ class Answers:
     scores: Floats
     decision: Decision
 
-    def __getitem__(self, rows: Ints | Mask) -> "Answers":
+    def __getitem__(self, rows: Ints | Mask) -> Answers:
         return Answers(self.truth[rows], self.scores[rows], self.decision)
 
     def rankings(self) -> list[tuple[Floats, Mask]]:

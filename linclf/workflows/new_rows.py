@@ -58,7 +58,7 @@ class NewRows:
     left_out: int
     warnings: list[str]
 
-    def __getitem__(self, rows: Ints) -> "NewRows":
+    def __getitem__(self, rows: Ints) -> NewRows:
         return replace(
             self,
             values=self.values[rows],

@@ -84,7 +84,7 @@ def read_request(
         raise invalid_request(error.errors()) from None
     except InputError:
         raise
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError("invalid_json", "The request is not valid JSON.") from None
     tensors = {}
     for at, tensor in enumerate(request.inputs):
@@ -157,7 +157,7 @@ def _from_binary(tensor: Tensor, data: memoryview) -> NDArray[Any]:
             texts.append(str(data[start:at], "utf-8"))
         if at == len(data):
             return np.fromiter(texts, object, len(texts))
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         pass
     raise _invalid(f"The bytes of {quoted(tensor.name)} are not whole {tensor.datatype} values.")
 

@@ -47,7 +47,7 @@ class Lease:
         self._costs: Sequence[float] = ()
 
     @classmethod
-    def take(cls, database: Database, job_id: str, turn: int, max_seconds: float) -> "Lease | None":
+    def take(cls, database: Database, job_id: str, turn: int, max_seconds: float) -> Lease | None:
         start = {"status": "running", "started_at": time.time(), "attempts": jobs.c.attempts + 1}
         claim = _update(job_id, turn).where(jobs.c.status == "queued").values(start)
         with database.write() as connection:

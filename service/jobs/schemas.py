@@ -1,7 +1,7 @@
 """A job, as callers see it."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -9,7 +9,6 @@ from service.problems import Problem
 
 Kind = Literal["train", "cross_validation", "tune", "update", "evaluate", "threshold", "compare"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Result = TypeVar("Result")
 
 
 class JobSummary(BaseModel):
@@ -23,7 +22,7 @@ class JobSummary(BaseModel):
     finished_at: datetime | None
 
 
-class Job(JobSummary, Generic[Result]):
+class Job[Result](JobSummary):
     costs: list[float] = Field(description="Grows while the job runs, and survives divergence")
     result: Result | None
     error: Problem | None

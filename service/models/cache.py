@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -25,7 +25,6 @@ _UNCONFIRMED = (
 )
 
 Key = tuple[str, int | None]
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +154,9 @@ class ModelCache:
             size -= self._entries.pop(next(iter(self._entries))).size
 
 
-async def _in(threads: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any) -> Result:
+async def _in[Result](
+    threads: ThreadPoolExecutor, work: Callable[..., Result], *arguments: Any
+) -> Result:
     try:
         running = asyncio.get_running_loop().run_in_executor(threads, work, *arguments)
         return await asyncio.wait_for(running, _LOOKUP_SECONDS)

@@ -96,7 +96,7 @@ class ModelStore:
         try:
             with self._files.open(located["file"]) as file:
                 return npz.read(file, limits=None)
-        except (FileNotFoundError, InputError):
+        except FileNotFoundError, InputError:
             version = self.locate(name, located["version"])["version"]
             log.error("The file %s of %s version %d is damaged", located["file"], name, version)
             raise Refusal(

@@ -16,7 +16,7 @@ from service.monitoring.store import WATCHED_HOURS
 from service.monitoring.watch import judge_hours
 from service.names import Name
 from service.options import Versioned
-from service.web.files import Result, process_file
+from service.web.files import process_file
 from service.web.parameters import GIVES_PICTURE, ModelName, Picture
 
 router = APIRouter(prefix="/models/{name}", tags=["monitoring"])
@@ -53,7 +53,7 @@ def _by_hour(context: Context, served: Served, window: Window) -> Iterable[tuple
     return context.backend.traffic.by_hour(served.name, served.version, window.hours)
 
 
-async def _run(context: Context, window: Window, work: Callable[[], Result]) -> Result:
+async def _run[Result](context: Context, window: Window, work: Callable[[], Result]) -> Result:
     return await (
         process_file(context.budget, None, work) if window.dataset else run_in_threadpool(work)
     )

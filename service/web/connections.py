@@ -52,7 +52,7 @@ class WatchedProtocol(HttpToolsProtocol):
         self._watch.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._moved += len(data)
         super().data_received(data)
 

@@ -1,7 +1,7 @@
 """Runs the work on a file once there is memory for it."""
 
 from collections.abc import Callable
-from typing import IO, TypeVar
+from typing import IO
 
 from anyio import CapacityLimiter, to_thread
 
@@ -9,8 +9,6 @@ from linclf.limits import MIB
 from linclf.tables.formats.containers import is_plain_text
 from linclf.threads import cpu_count
 from service.budget import Budget
-
-Result = TypeVar("Result")
 
 # Bytes of memory for one of text, and bytes of text for one of a packed file, at the most.
 _GROWTH, _PACKING = 12, 1_000
@@ -23,7 +21,7 @@ _large_uploads, _large_scorings = CapacityLimiter(2), CapacityLimiter(2)
 _for_scoring = CapacityLimiter(8)
 
 
-async def process_file(
+async def process_file[Result](
     budget: Budget, file: IO[bytes] | None, work: Callable[[], Result], classes: int | None = None
 ) -> Result:
     """A file that is scored, for so many `classes`, is never held whole. None: of any size."""

@@ -1,6 +1,6 @@
 """Parameters and shapes that several routes share."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Path, Query
 from pydantic import BaseModel, Field
@@ -8,8 +8,6 @@ from pydantic import BaseModel, Field
 from service.names import EXAMPLE, Name
 from service.options import Options, Versioned
 from service.web.helper import MEDIA_TYPES, ImageFormat
-
-Item = TypeVar("Item")
 
 
 def example(value: Any) -> dict[str, Any]:
@@ -26,7 +24,7 @@ class Paging(Options):
     offset: int = Field(default=0, ge=0, lt=2**31)
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     total: int
     limit: int

@@ -53,13 +53,16 @@ def buildah(tmp_path):
     """It needs no engine and pulls nothing: the base is a Debian made on the spot."""
     if os.geteuid() != 0:
         pytest.skip("building the image without an engine needs root")
+    if not (python := ROOT / ".tools/python").exists():
+        pytest.skip("needs a Python for the base in .tools/python; .ci/run installs it")
     storage = ["--root", tmp_path / "images", "--runroot", tmp_path / "run", "--storage-driver=vfs"]
     command, base = [program("buildah"), *storage], tmp_path / "base"
-    packages = "--include=python3,python3-venv,python-is-python3,ca-certificates"
+    packages = "--include=ca-certificates"
     run(program("debootstrap", "/usr/sbin"), "--variant=minbase", packages, "bookworm", base)
     container = run(*command, "from", "scratch")
     run(*command, "add", container, base, "/")
-    run(*command, "config", "--env", "PATH=/usr/sbin:/usr/bin", container)
+    run(*command, "add", container, python, "/usr/local")
+    run(*command, "config", "--env", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", container)
     run(*command, "commit", "--rm", container, "localhost/base")
     yield command
     run("rm", "-rf", tmp_path / "images", base)
@@ -126,3 +129,9 @@ def test_every_dependency_is_pinned():
     )
     pinned = re.findall(r"^([\w-]+)==", (ROOT / "constraints.txt").read_text(), re.M)
     assert len(wanted) > 30 and set(wanted) <= set(pinned)
+
+
+def test_the_image_and_the_package_name_the_projects_python():
+    version = (ROOT / ".python-version").read_text().strip()
+    assert f"ARG BASE=python:{version}-slim" in (ROOT / "Dockerfile").read_text()
+    assert f'requires-python = ">={version}"' in (ROOT / "pyproject.toml").read_text()

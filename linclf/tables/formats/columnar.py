@@ -189,7 +189,7 @@ def _cells(name: str, array: pa.Array) -> pa.Array:
     try:
         text = as_text(array)
         text.validate(full=True)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         detail = f"Column {quoted(name)} holds {kind}, which is no number, date or text."
         raise InputError("not_a_table", f"{detail} Leave it out of the file.") from None
     return text

@@ -44,7 +44,7 @@ def too_large(limit: int, is_packed: bool) -> LimitError:
 def refusing_damage(what: str) -> Iterator[None]:
     try:
         yield
-    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error:
         raise InputError("not_a_table", f"The {what} file is damaged or cut short.") from None
 
 
@@ -100,12 +100,12 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
         raise InputError("not_a_table", f"The zip holds {names}. Send one with a single table.")
     try:
         return archive.open(members[0])
-    except (RuntimeError, NotImplementedError):
+    except RuntimeError, NotImplementedError:
         detail = "The zip has a password, or a rare compression. Send the table itself."
         raise InputError("not_a_table", detail) from None
 
 
-def copied(stream: "IO[bytes] | gzip.GzipFile", max_bytes: int) -> IO[bytes]:
+def copied(stream: IO[bytes] | gzip.GzipFile, max_bytes: int) -> IO[bytes]:
     """The rest of `stream`, in a temporary file that goes when nothing holds it."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     while piece := stream.read(_PIECE):

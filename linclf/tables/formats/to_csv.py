@@ -87,7 +87,7 @@ def _json_items(file: IO[bytes]) -> Iterator[Any]:
             yield item
     except InputError:
         raise
-    except (ValueError, RecursionError, ijson.JSONError):
+    except ValueError, RecursionError, ijson.JSONError:
         raise InputError(
             "invalid_json",
             f"The JSON is not valid in row {count + 1:,}. Send an array of rows, or a row a line.",
