@@ -1,5 +1,6 @@
 import io
 import json
+import zipfile
 from decimal import Decimal
 
 import numpy as np
@@ -174,3 +175,14 @@ def test_a_typed_files_unseen_category_is_named_as_a_csv_would_have_it():
     model = linclf.train(frame, linclf.Recipe(target="y", categorical=["size"]))
     content = pd.DataFrame({"size": [7.0]}).to_parquet()
     assert "such as '7'," in score_file(model, io.BytesIO(content), io.BytesIO()).warnings[0]
+
+
+@pytest.mark.parametrize("method", ["ZIP_DEFLATED", "ZIP_BZIP2", "ZIP_LZMA", "ZIP_ZSTANDARD"])
+def test_a_zip_of_any_compression_is_read_and_if_damaged_refused(method):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", getattr(zipfile, method)) as archive:
+        archive.writestr("t.csv", customers())
+    content = packed.getvalue()
+    assert table(content).to_frame().equals(table(customers()).to_frame())
+    for at in range(60, 400, 7):
+        with pytest.raises(linclf.InputError, match="zip file is damaged"):
+            table(content[:at] + bytes([content[at] ^ 255]) + content[at + 1 :])

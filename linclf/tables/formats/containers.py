@@ -81,7 +81,7 @@ def unwrapped(
             if is_inside:
                 raise InputError("not_a_table", "The zip holds another. Send the table itself.")
             with _only_member(archive) as member:
-                return unwrapped(copied(member, max_bytes), max_bytes, is_inside=True)
+                return unwrapped(_unpacked(member, max_bytes), max_bytes, is_inside=True)
     is_packed = is_gzip(file)
     file.seek(0)
     stream = gzip.GzipFile(fileobj=file, mode="rb") if is_packed else file
@@ -103,6 +103,18 @@ def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
     except RuntimeError, NotImplementedError:
         detail = "The zip has a password, or a rare compression. Send the table itself."
         raise InputError("not_a_table", detail) from None
+
+
+def _unpacked(member: IO[bytes], max_bytes: int) -> IO[bytes]:
+    try:
+        return copied(member, max_bytes)
+    except InputError, MemoryError:
+        raise
+    # Each compression fails in its own way, and bzip2 with an OSError that has no number.
+    except Exception as error:
+        if getattr(error, "errno", None):
+            raise
+        raise zipfile.BadZipFile from error
 
 
 def copied(stream: IO[bytes] | gzip.GzipFile, max_bytes: int) -> IO[bytes]:
