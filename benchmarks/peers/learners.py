@@ -80,7 +80,7 @@ def tfidf_pipeline(texts):
             TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\w+|[^\w\s]", **common),
             TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), **common),
         )
-    return make_pipeline(ngrams, LogisticRegression(C=10))
+    return make_pipeline(ngrams, LogisticRegression(alpha=0.1))
 
 
 def tfidf(X, y):

@@ -154,7 +154,7 @@ def test_dual_ascent_finds_the_penalised_minimum(classes):
     for _ in range(30):
         fit.run(np.arange(200), l2=0.5)
     with_bias = np.c_[X, np.ones(200)]
-    exact = LogisticRegression(C=2, fit_intercept=False, tol=1e-9).fit(with_bias, y)
+    exact = LogisticRegression(alpha=0.5, fit_intercept=False, tol=1e-9).fit(with_bias, y)
     shares = rules.probabilities(fit.scores(np.arange(200)))
     np.testing.assert_allclose(shares, exact.predict_proba(with_bias), atol=0.01)
 

@@ -50,7 +50,9 @@ def test_metrics_equal_scikit_learns(classes, is_logistic, seed):
         chosen = Decision(gives_probabilities=is_logistic, threshold=row.threshold).choose(scores)
         counts = row.true_negatives, row.false_positives, row.false_negatives, row.true_positives
         assert counts == tuple(metrics.confusion_matrix(truth, chosen).ravel())
-    theirs = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    theirs = metrics.precision_recall_fscore_support(
+        truth, predicted, average=None, zero_division=0
+    )
     by_class = [(c.precision, c.recall, c.f1, c.support) for c in ours.per_class]
     np.testing.assert_allclose(by_class, np.transpose(theirs))
 

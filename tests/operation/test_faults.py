@@ -56,7 +56,9 @@ def predicting(server):
 
 @contextmanager
 def write_lock(server):
-    with closing(sqlite3.connect(server.data_dir / "linclf.db", 30, isolation_level=None)) as lock:
+    with closing(
+        sqlite3.connect(server.data_dir / "linclf.db", timeout=30, isolation_level=None)
+    ) as lock:
         lock.execute("BEGIN IMMEDIATE")
         yield
 
