@@ -1,5 +1,6 @@
 PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= python$(PYTHON_VERSION)
+COMMA := ,
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -25,7 +26,8 @@ pins: .venv/.dev
 		--no-header --no-annotate --extra dev $(ARGS) pyproject.toml -o constraints.txt
 
 $(BIN)/python:
-	@command -v $(PYTHON) >/dev/null || { echo "linclf needs Python $(PYTHON_VERSION). Install it, or name it with PYTHON=."; exit 1; }
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < ($(subst .,$(COMMA),$(PYTHON_VERSION))))' || \
+		{ echo "linclf needs Python $(PYTHON_VERSION). Install it, or name it with PYTHON=."; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/.serve: pyproject.toml constraints.txt | $(BIN)/python
